@@ -1,0 +1,1 @@
+"""Board games behind one interface."""

@@ -1,0 +1,60 @@
+"""The decorator that makes a numba kernel, with a disk cache that is safe to share and never stale."""
+
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from filelock import FileLock
+from numba.core.caching import FunctionCache
+
+
+def _source_files(function: Any, files: set[str], seen: set[Any]) -> set[str]:
+    """Add the files of `function` and of every kernel, intrinsic and plain function that it names."""
+    seen.add(function)
+    files.add(function.__code__.co_filename)
+    codes = [function.__code__]
+    for code in codes:
+        codes.extend(constant for constant in code.co_consts if inspect.iscode(constant))
+        for name in code.co_names:
+            value = function.__globals__.get(name)
+            inner = getattr(value, "py_func", None) or getattr(value, "_defn", value)
+            if inspect.isfunction(inner) and inner not in seen and not inner.__module__.startswith("numba"):
+                _source_files(inner, files, seen)
+    return files
+
+
+class _KernelCache(FunctionCache):
+    """numba's own cache misses edits to other files, and mixes up entries that two processes save at once."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        files = _source_files(self._py_func, set(), set())
+        for argument in sig:
+            # A game's rules reach a kernel through the type of its NamedTuple.
+            if home := sys.modules.get(getattr(getattr(argument, "instance_class", None), "__module__", "")):
+                files.add(getattr(home, "__file__", None) or "")
+        stamps = tuple(os.stat(file).st_mtime_ns for file in sorted(files) if os.path.isfile(file))
+        return (*super()._index_key(sig, codegen), stamps)
+
+    def _lock(self) -> FileLock:
+        return FileLock(os.path.join(self.cache_path, "kernels.lock"))
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        target_context.refresh()
+        with self._lock():
+            return super().load_overload(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with self._lock():
+            super().save_overload(sig, data)
+
+
+def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """`numba.njit`, cached, releasing the GIL and dividing as numpy does. Use bare or with njit's options."""
+    if function is None:
+        return lambda function: kernel(function, **options)
+    dispatcher: Any = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
+    dispatcher._cache = _KernelCache(function)
+    return dispatcher

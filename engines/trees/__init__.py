@@ -1,0 +1,1 @@
+"""What boosting and forests share: binning, the tree model, prediction and explanations."""

@@ -1,0 +1,1 @@
+"""Runs: their configuration, storage, processes and messages."""
