@@ -1,0 +1,151 @@
+"""Columns that are not all plain numbers: categories, dates, and numbers written as text."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..errors import InputError
+from ..schema import MAX_CATEGORIES, UNSEEN, DatePart, Feature, Reading, Schema
+from .cells import MISSING_WORDS, tidy
+
+_MICROSECONDS_A_DAY = 86_400e6
+
+
+def fit_columns(columns: Mapping[str, Any], categorical: Collection[str] = ()) -> tuple[Feature, ...]:
+    """Each column's features, by its type: text is a category, and a date is split into parts."""
+    features: list[Feature] = []
+    for name, column in columns.items():
+        series = as_series(name, column)
+        is_category = name in categorical or str(getattr(column, "dtype", "")) == "category"
+        if is_category or series.dtype in (pl.String, pl.Categorical, pl.Enum):
+            features.append(Feature(name, _categories(name, series)))
+        elif series.dtype in (pl.Date, pl.Datetime):
+            features += [Feature(f"{name} ({part})", date=name, part=part) for part in _useful_parts(series)]
+        else:
+            features.append(Feature(name))
+    return tuple(features)
+
+
+def encode_columns(schema: Schema, columns: Mapping[str, Any], rows: int) -> np.ndarray:
+    series = {name: as_series(name, column) for name, column in columns.items()}
+    for name in {feature.date for feature in schema.features if feature.date is not None}:
+        series[name] = _dates(name, series[name], schema.reading)
+    encoded = []
+    for feature in schema.features:
+        column = series[feature.column]
+        if feature.categories is not None:
+            encoded.append(_codes(column, feature.categories, schema.reading))
+        elif feature.part is not None:
+            encoded.append(_date_part(column, feature.part))
+        else:
+            encoded.append(_numbers(feature.name, column, schema.reading))
+    if not encoded:
+        return np.empty((rows, 0))
+    frame = pl.DataFrame({str(at): column.cast(pl.Float64) for at, column in enumerate(encoded)})
+    return frame.to_numpy(order="c", writable=True)
+
+
+def as_series(name: str, column: Any) -> pl.Series:
+    """A polars, pandas or numpy column as a polars one, without needing pyarrow."""
+    if isinstance(column, pl.Series):
+        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+            raise InputError(f"Column {name!r} holds {column.dtype} values, which trees cannot split on.")
+        return column
+    if hasattr(column, "iloc"):
+        if getattr(column.dtype, "tz", None) is not None:
+            column = column.dt.tz_localize(None)
+        plain = isinstance(column.dtype, np.dtype) and column.dtype.kind != "O"
+        column = column.to_numpy() if plain else column.astype(object).to_numpy(na_value=None)
+    if column.dtype.kind in "Mm":
+        return pl.Series(name, column.astype(f"{column.dtype.kind}8[us]"))
+    if column.dtype.kind != "O":
+        return pl.Series(name, column.astype(str) if column.dtype.kind == "S" else column)
+    values = [value.item() if isinstance(value, np.generic) else value for value in column]
+    values = [None if isinstance(value, float) and value != value else value for value in values]
+    if any(isinstance(value, str) for value in values):
+        return pl.Series(name, [None if value is None else category_name(value) for value in values])
+    return as_series(name, pl.Series(name, values, strict=False))
+
+
+def category_name(value: Any) -> str:
+    """A value as a category, so that 1, 1.0 and "1" are the same one."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def _distinct(series: pl.Series) -> pl.Series:
+    distinct = series.unique().drop_nulls()
+    return distinct.drop_nans() if series.dtype.is_float() else distinct
+
+
+def _categories(name: str, series: pl.Series) -> tuple[str, ...]:
+    distinct = _distinct(series)
+    if len(distinct) > MAX_CATEGORIES:
+        raise InputError(
+            f"Column {name!r} has {len(distinct):,} categories, and the limit is {MAX_CATEGORIES:,}. Leave it out."
+        )
+    return tuple(dict.fromkeys(map(category_name, sorted(distinct.to_list()))))
+
+
+def _codes(series: pl.Series, categories: tuple[str, ...], reading: Reading) -> pl.Series:
+    """Each value's code. The matching runs once per distinct value, so it can afford to be careful."""
+    if series.dtype in (pl.Categorical, pl.Enum, pl.Null):
+        series = series.cast(pl.String)
+    distinct = _distinct(series)
+    names = [category_name(value) for value in distinct.to_list()]
+    gaps = ("", *(MISSING_WORDS if reading.missing is None else reading.missing))
+    known: dict[Any, float | None] = dict.fromkeys(gaps) | {
+        name: code for code, name in enumerate(categories)
+    }
+    if any(name not in known for name in names):
+        # Another reader may have turned "007" into 7, or "TRUE" into True.
+        meanings = {_meaning(name): code for code, name in reversed(list(enumerate(categories)))}
+        known |= {name: meanings.get(_meaning(name), UNSEEN) for name in names if name not in known}
+    codes = pl.Series([known[name] for name in names], dtype=pl.Float64, strict=False)
+    if not names:
+        return pl.repeat(None, len(series), dtype=pl.Float64, eager=True)
+    return series.replace_strict(distinct, codes, default=None, return_dtype=pl.Float64)
+
+
+def _meaning(name: str) -> str | float:
+    try:
+        return float(name) if len(name) < 16 else name
+    except ValueError:
+        return name.lower() if name.lower() in ("true", "false") else name
+
+
+def _numbers(name: str, series: pl.Series, reading: Reading) -> pl.Series:
+    if series.dtype in (pl.String, pl.Categorical, pl.Enum):
+        text = tidy(series.cast(pl.String), reading.missing)
+        numbers = text.cast(pl.Float64, strict=False)
+        if len(bad := text.filter(numbers.is_null()).drop_nulls()):
+            raise InputError(f"Column {name!r} held numbers in training, but here it holds {bad[0]!r}.")
+        return numbers
+    if series.dtype == pl.Duration:
+        return series.dt.total_microseconds() / 1e6
+    if series.dtype == pl.Time:
+        return series.to_physical() / 1e9
+    if series.dtype.is_temporal():
+        raise InputError(f"Column {name!r} held numbers in training, but here it holds dates.")
+    return series
+
+
+def _dates(name: str, series: pl.Series, reading: Reading) -> pl.Series:
+    if series.dtype == pl.Datetime:
+        series = series.dt.replace_time_zone(None)
+    return series.cast(pl.Datetime("us"))
+
+
+def _date_part(dates: pl.Series, part: DatePart) -> pl.Series:
+    return dates.to_physical() / _MICROSECONDS_A_DAY if part == "days" else getattr(dates.dt, part)()
+
+
+def _useful_parts(series: pl.Series) -> list[DatePart]:
+    dates = _dates(series.name, series, Reading()).drop_nulls()
+    parts: list[DatePart] = ["year", "month", "day", "weekday", "hour"]
+    return ["days", *(part for part in parts if _date_part(dates, part).n_unique() > 1)]

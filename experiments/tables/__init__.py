@@ -1,0 +1,1 @@
+"""Tables: reading files as people have them, giving columns their roles, and splitting rows honestly."""
