@@ -1,0 +1,55 @@
+"""Numbers, durations and sizes as the window writes them."""
+
+import math
+
+
+def number_text(value: float | None, digits: int = 4) -> str:
+    """A value to `digits` significant digits, with an exponent only when it is very large or small."""
+    if value is None:
+        return "–"
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "∞" if value > 0 else "-∞"
+    if value == 0 or not 1e-4 <= abs(value) < 1e9:
+        return f"{value:.{digits - 1}g}"
+    if value == int(value):
+        return f"{int(value):,}"
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+
+
+def duration_text(seconds: float) -> str:
+    if seconds < 9.95:
+        return f"{seconds:.1f} s"
+    minutes, whole_seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min {whole_seconds} s" if minutes else f"{whole_seconds} s"
+
+
+def size_text(size: float) -> str:
+    """A number of bytes."""
+    return (
+        f"{size / 1e9:.1f} GB"
+        if size >= 1e9
+        else f"{size / 1e6:.0f} MB"
+        if size >= 1e6
+        else f"{size / 1e3:.0f} kB"
+    )
+
+
+def round_step(least: float) -> float:
+    """The first of 1, 2, 5, 10, 20 and so on, at any power of ten, that is at least `least`."""
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least * (1 - 1e-9))
+
+
+def tick_text(value: float, spacing: float) -> str:
+    """An axis label with just enough digits to differ from those `spacing` away."""
+    if abs(value) < spacing * 1e-6:
+        return "0"
+    if spacing < 1e-6 or abs(value) >= 1e12:
+        return f"{value:.{max(1, math.floor(math.log10(abs(value) / spacing)) + 2)}g}"
+    for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= unit and spacing >= max(unit / 10, 5000):
+            return f"{value / unit:,.10g}{suffix}"
+    return f"{value:,.{max(0, -math.floor(math.log10(spacing) + 1e-9))}f}"
