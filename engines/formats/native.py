@@ -1,0 +1,97 @@
+"""Sapwood's own model file: safetensors, with the schema and a format version in its header."""
+
+import zlib
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from ..errors import InputError
+from ..files import write_whole
+from ..schema import Schema
+from ..trees.model import Link, TableModel, TreeModel
+from .validation import check_model, reporting_damage, require
+
+VERSION = 1
+HEADER_KEY = "sapwood.table_model"
+
+
+class _Header(msgspec.Struct):
+    structure: Literal["trees"]
+    schema: Schema
+    kind: Literal["boosting", "forest"]
+    objective: str
+    objective_options: dict[str, float]
+    link: Link
+    best_step: int | None
+    threshold: float | None
+    average: bool = False
+
+
+def write_model(model: TableModel, path: Path, sync: bool = True) -> None:
+    assert isinstance(model, TreeModel)
+    header = _Header(
+        structure="trees",
+        schema=model.schema,
+        kind=model.kind,
+        objective=model.objective,
+        objective_options={key: float(value) for key, value in model.objective_options.items()},
+        link=model.link,
+        best_step=None if model.best_step is None else int(model.best_step),
+        threshold=None if model.threshold is None else float(model.threshold),
+        average=model.average,
+    )
+    arrays = model.to_arrays() | {"base": model.base}
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    text = msgspec.json.encode(header).decode()
+    metadata = {HEADER_KEY: text, "version": str(VERSION), "crc32": _checksum(text, arrays)}
+    write_whole(Path(path), safetensors.numpy.save(arrays, metadata), sync=sync)
+
+
+def read_model(path: Path) -> TableModel:
+    content = read_bytes(Path(path))
+    with reporting_damage(path):
+        return parse_model(content)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def safetensors_metadata(content: bytes) -> dict[str, str] | None:
+    """None unless the content starts as a safetensors file does."""
+    length = int.from_bytes(content[:8], "little")
+    if content[8:9] != b"{" or length >= 2**32:
+        return None
+    return msgspec.json.decode(content[8 : 8 + length]).get("__metadata__", {})
+
+
+def parse_model(content: bytes) -> TableModel:
+    metadata = safetensors_metadata(content) or {}
+    if HEADER_KEY not in metadata:
+        raise InputError("it is not a Sapwood table model.")
+    if int(metadata["version"]) > VERSION:
+        raise InputError("a newer version of Sapwood wrote it. Upgrade Sapwood.")
+    try:
+        arrays = safetensors.numpy.load(content)
+    except safetensors.SafetensorError as error:
+        raise ValueError(error) from error
+    require(_checksum(metadata[HEADER_KEY], arrays) == metadata["crc32"], "its checksum does not match")
+    fields = msgspec.structs.asdict(msgspec.json.decode(metadata[HEADER_KEY], type=_Header))
+    del fields["structure"]
+    model = TreeModel.from_arrays(arrays, base=arrays.pop("base"), **fields)
+    check_model(model)
+    return model
+
+
+def _checksum(header: str, arrays: dict[str, np.ndarray]) -> str:
+    checksum = zlib.crc32(header.encode())
+    for name in sorted(arrays):
+        checksum = zlib.crc32(arrays[name].reshape(-1).view(np.uint8).data, checksum)
+    return f"{checksum:08x}"
