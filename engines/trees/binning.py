@@ -1,0 +1,324 @@
+"""Turning values into small whole numbers, over which trees look for splits.
+
+In every feature, bin 0 holds missing values and unseen categories. A number is in the first bin whose upper edge
+it does not exceed, and category code c is in bin c + 1.
+"""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..jit import kernel
+from ..schema import Schema
+from ..threads import even_ranges, spread
+from .intrinsics import count_reached, shift
+
+MISSING_BIN = 0
+MOST_BINS = 65_535
+"""For one feature, not counting the missing bin."""
+SAMPLE_ROWS = 200_000
+
+_COLUMNS_AT_ONCE = 8
+_VALUES_PER_THREAD = 200_000
+_CACHE_LINE = 64
+
+
+class Bins(NamedTuple):
+    """Every feature's bins, laid end to end."""
+
+    starts: np.ndarray
+    """(features + 1,) int64: feature f has bins starts[f] to starts[f + 1], the missing bin first."""
+    upper: np.ndarray
+    """(bins,) float64: the threshold that sends this bin and lower ones left. The last of a feature is inf."""
+    categorical: np.ndarray
+    """(features,) bool."""
+
+    @property
+    def counts(self) -> np.ndarray:
+        """(features,) int64, the missing bin included."""
+        return np.diff(self.starts)
+
+
+class DenseCodes(NamedTuple):
+    """Each value's bin within its feature: uint8, or uint16 when some feature has over 256 bins."""
+
+    by_row: np.ndarray
+    """(rows, at least features): padded where that keeps a row within one cache line."""
+    by_column: np.ndarray
+    """(features, rows)."""
+
+
+class SparseCodes(NamedTuple):
+    """The bins of a CSR matrix's stored entries."""
+
+    row_starts: np.ndarray
+    """(rows + 1,) int64."""
+    codes: np.ndarray
+    """(entries,) uint32, rising within a row: `Bins.starts[feature]` plus the bin."""
+    absent: np.ndarray
+    """(features,) int64: the bin, within its feature, of an entry that is left out."""
+
+
+def find_bins(
+    matrix: Any,
+    schema: Schema,
+    max_bins: int = 255,
+    *,
+    weight: np.ndarray | None = None,
+    threads: int = 1,
+    sample_rows: int = SAMPLE_ROWS,
+) -> Bins:
+    """Give each number up to `max_bins` bins of about equal rows, and each category its own.
+
+    Rows of zero weight are left out, so that they have no say in the model.
+    """
+    rows = _sample(matrix.shape[0], weight, sample_rows)
+    if isinstance(matrix, np.ndarray):
+
+        def cut_block(first: int) -> tuple[np.ndarray, np.ndarray]:
+            block = matrix[rows, first : first + _COLUMNS_AT_ONCE].T.copy()
+            block.sort()
+            return _cut(block.ravel(), np.arange(len(block) + 1) * block.shape[1], 0, max_bins)
+
+        firsts = range(0, matrix.shape[1], _COLUMNS_AT_ONCE)
+        blocks = spread(cut_block, firsts, _useful_threads(matrix.size, threads))
+        counts, upper = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
+    else:
+        columns = _canonical(matrix)[rows].tocsc()
+        for start, stop in pairwise(np.unique(columns.indptr).tolist()):
+            columns.data[start:stop].sort()
+        full_length = columns.shape[0] if schema.absent == "zero" else 0
+        counts, upper = _cut(columns.data, columns.indptr.astype(np.int64), full_length, max_bins)
+    return _with_categories(counts, upper, schema)
+
+
+def bin_dense(matrix: np.ndarray, bins: Bins, threads: int = 1) -> DenseCodes:
+    rows, features = matrix.shape
+    counts = bins.counts
+    dtype = np.dtype(np.uint8 if counts.max() <= 256 else np.uint16)
+    padded = 1 << (features - 1).bit_length()
+    by_row = aligned_zeros((rows, padded if padded * dtype.itemsize <= _CACHE_LINE else features), dtype)
+    by_column = np.empty((features, rows), dtype)
+    lower = _lower_edges(bins, matrix.dtype)
+    if dtype == np.uint8:
+        fine = aligned_zeros((features, 256), matrix.dtype)
+        fine[:] = np.nan
+        fine[np.arange(256) < counts[:, None]] = np.roll(lower, -1)
+        fill, tables = _fill_bytes, (np.ascontiguousarray(fine[:, 15::16]), fine)
+    else:
+        fill, tables = _fill_words, (bins.starts, lower)
+
+    def fill_range(span: tuple[int, int]) -> None:
+        # A piece at a time, so that a column-major matrix is never copied whole.
+        step = 128 * max(1, 4096 // features)
+        for start in range(*span, step):
+            piece = np.ascontiguousarray(matrix[start : min(start + step, span[1])]).view()
+            piece.flags.writeable = False
+            fill(piece, start, *tables, by_row, by_column)
+
+    threads = _useful_threads(matrix.size, threads)
+    spread(fill_range, even_ranges(rows, threads), threads)
+    return DenseCodes(by_row, by_column)
+
+
+def bin_sparse(matrix: Any, bins: Bins, schema: Schema, threads: int = 1) -> SparseCodes:
+    matrix = _canonical(matrix)
+    lower = _lower_edges(bins, matrix.dtype)
+    codes = np.empty(matrix.nnz, np.uint32)
+
+    def fill_range(span: tuple[int, int]) -> None:
+        part = slice(*span)
+        _fill_entries(matrix.data[part], matrix.indices[part], bins.starts, lower, codes[part])
+
+    threads = _useful_threads(matrix.nnz, threads)
+    spread(fill_range, even_ranges(matrix.nnz, threads), threads)
+    zero_bins = np.add.reduceat(lower <= 0, bins.starts[:-1], dtype=np.int64)
+    absent = zero_bins if schema.absent == "zero" else np.full_like(zero_bins, MISSING_BIN)
+    return SparseCodes(matrix.indptr.astype(np.int64), codes, absent)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """`np.zeros`, starting on a cache line."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def _useful_threads(values: int, threads: int) -> int:
+    return max(1, min(threads, values // _VALUES_PER_THREAD))
+
+
+def _canonical(matrix: Any) -> Any:
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def _sample(total: int, weight: np.ndarray | None, most: int) -> np.ndarray | slice:
+    kept = None if weight is None or weight.all() else np.flatnonzero(weight)
+    total = total if kept is None else len(kept)
+    if total <= most:
+        return slice(None) if kept is None else kept
+    # One row from each stretch: in memory order, yet not in step with any cycle in the table.
+    picks = ((np.arange(most) + np.random.default_rng(0).random(most)) * (total / most)).astype(np.int64)
+    return picks if kept is None else kept[picks]
+
+
+def _cut(values: np.ndarray, starts: np.ndarray, full_length: int, max_bins: int) -> tuple[Any, Any]:
+    """The bin counts and upper edges of sorted columns, each filled up to `full_length` with zeros."""
+    lengths = np.diff(starts) + 1
+    counts = np.empty(len(lengths), np.int64)
+    upper = np.empty(np.minimum(lengths, max_bins).sum() + len(lengths))
+    distinct, repeats = np.empty(lengths.max(), values.dtype), np.empty(lengths.max(), np.int32)
+    used = _cut_columns(values, starts, full_length, max_bins, distinct, repeats, counts, upper)
+    return counts, upper[:used]
+
+
+def _with_categories(counts: np.ndarray, upper: np.ndarray, schema: Schema) -> Bins:
+    categorical = np.array([feature.categories is not None for feature in schema.features])
+    if categorical.any():
+        edges = np.split(upper, np.cumsum(counts)[:-1])
+        for index in np.flatnonzero(categorical):
+            feature = schema.features[index]
+            size = len(feature.categories or ())
+            if size > MOST_BINS:
+                raise InputError(
+                    f"Column {feature.name!r} has {size:,} categories, and the limit is {MOST_BINS:,}. "
+                    "Ignore the column, or merge its rare values."
+                )
+            edges[index] = np.r_[-np.inf, np.arange(size - 1) + 0.5, np.inf]
+            counts[index] = len(edges[index])
+        upper = np.concatenate(edges)
+    return Bins(np.r_[0, np.cumsum(counts)], upper, categorical)
+
+
+def _lower_edges(bins: Bins, dtype: Any) -> np.ndarray:
+    """(bins,): the least value of this type in each bin. NaN, which no value reaches, for missing bins."""
+    below = np.roll(bins.upper, 1)
+    with np.errstate(over="ignore"):
+        lower = below.astype(dtype)
+        lower = np.where(lower > below, lower, np.nextafter(lower, np.array(np.inf, dtype)))
+    lower[bins.starts[:-1]] = np.nan
+    lower[bins.starts[:-1] + 1] = np.where(bins.categorical, 0, -np.inf)
+    return lower
+
+
+@kernel
+def _tally(values: Any, length: int, zeros: int, distinct: Any, repeats: Any) -> int:
+    """Run-length encode sorted values (NaN last) and `zeros` more zeros. Returns the number of runs."""
+    runs = 0
+    index = 0
+    while True:
+        ended = index == length or values[index] != values[index]
+        if zeros > 0 and (ended or values[index] >= 0):
+            distinct[runs] = 0
+            repeats[runs] = zeros
+            runs += 1
+            zeros = 0
+        if ended:
+            return runs
+        if runs > 0 and distinct[runs - 1] == values[index]:
+            repeats[runs - 1] += 1
+        else:
+            distinct[runs] = values[index]
+            repeats[runs] = 1
+            runs += 1
+        index += 1
+
+
+@kernel
+def _cut_columns(
+    values: Any,
+    starts: Any,
+    full_length: int,
+    max_bins: int,
+    distinct: Any,
+    repeats: Any,
+    counts: Any,
+    upper: Any,
+) -> int:
+    distinct, repeats = shift(distinct, 0), shift(repeats, 0)
+    used = 0
+    for column in range(len(counts)):
+        length = starts[column + 1] - starts[column]
+        runs = _tally(shift(values, starts[column]), length, full_length - length, distinct, repeats)
+        # A very common value can fill only one bin, so it counts for no more than one bin's share of rows.
+        share, remaining = 1 << 30, 0
+        while True:
+            remaining = 0
+            for run in range(runs):
+                remaining += min(repeats[run], share)
+            if remaining // max_bins + 1 >= share:
+                break
+            share = remaining // max_bins + 1
+        first = used
+        upper[used] = -np.inf
+        used += 1
+        free, filled = max_bins, 0
+        for run in range(runs - 1):
+            filled += min(repeats[run], share)
+            if free > 1 and (runs - run <= free or filled * free >= remaining or repeats[run + 1] > share):
+                low, high = np.float64(distinct[run]), np.float64(distinct[run + 1])
+                middle = low / 2 + high / 2
+                # An edge that float32 holds exactly survives export to other tools.
+                if low <= np.float32(middle) < high:
+                    middle = np.float64(np.float32(middle))
+                upper[used] = middle if middle < high else low
+                used += 1
+                free, remaining, filled = free - 1, remaining - filled, 0
+        upper[used] = np.inf
+        used += 1
+        counts[column] = used - first
+    return used
+
+
+@kernel
+def _fill_bytes(piece: Any, first_row: int, coarse: Any, fine: Any, by_row: Any, by_column: Any) -> None:
+    """Two comparisons of 16 lanes find each bin: one among every 16th edge, and one within that stretch."""
+    rows, features = piece.shape
+    width = by_row.shape[1]
+    for start in range(0, rows, 128):
+        for feature in range(features):
+            values = shift(piece, start * features + feature)
+            across = shift(by_row, (first_row + start) * width + feature)
+            down = shift(by_column, feature * by_column.shape[1] + first_row + start)
+            for row in range(min(128, rows - start)):
+                value = values[row * features]
+                code = 16 * count_reached(coarse, 16 * feature, value)
+                code += count_reached(fine, 256 * feature + code, value)
+                across[row * width] = code
+                down[row] = code
+
+
+@kernel
+def _search(lower: Any, count: int, value: float) -> int:
+    """The last of `count` bins whose lower edge the value reaches, or 0."""
+    code = 0
+    while count > 1:
+        half = count >> 1
+        code += half * (lower[code + half] <= value)
+        count -= half
+    return code
+
+
+@kernel
+def _fill_words(piece: Any, first_row: int, starts: Any, lower: Any, by_row: Any, by_column: Any) -> None:
+    for feature in range(piece.shape[1]):
+        edges, count = shift(lower, starts[feature]), starts[feature + 1] - starts[feature]
+        for row in range(piece.shape[0]):
+            code = _search(edges, count, piece[row, feature])
+            by_row[first_row + row, feature] = code
+            by_column[feature, first_row + row] = code
+
+
+@kernel
+def _fill_entries(values: Any, features: Any, starts: Any, lower: Any, codes: Any) -> None:
+    for entry in range(len(codes)):
+        start = starts[features[entry]]
+        codes[entry] = start + _search(
+            shift(lower, start), starts[features[entry] + 1] - start, values[entry]
+        )
