@@ -17,7 +17,7 @@ class Table(NamedTuple):
 
 
 def measurements(rows: int, columns: int, random: np.random.Generator) -> np.ndarray:
-    """(rows, columns) float32, mixed like a physics table: skewed, uniform, three-valued and normal columns."""
+    """(rows, columns) float32, like a physics table: skewed, uniform, three-valued and normal columns."""
     matrix = random.standard_normal((rows, columns), dtype=np.float32)
     for column in range(min(columns, 28)):
         if column % 7 in (0, 3, 5):
@@ -30,7 +30,7 @@ def measurements(rows: int, columns: int, random: np.random.Generator) -> np.nda
 
 
 def signal(matrix: np.ndarray, turn: int = 0) -> np.ndarray:
-    """A standardised mix of bumps, steps and interactions in the first 20 columns. Each `turn` weighs them anew."""
+    """Bumps, steps and interactions in the first 20 columns, standardised. Each `turn` weighs them anew."""
     x = matrix.T
     terms = (
         lambda: 1.4 * np.exp(-7 * np.log(x[0]) ** 2),

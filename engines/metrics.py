@@ -1,8 +1,8 @@
 """How good predictions are.
 
-Every metric takes `target` (rows,), `outputs` and an optional `weight` (rows,). Outputs are what a model gives
-after its link: (rows,) or (rows, 1) for values, scores and the second class's probability, or (rows, classes).
-A metric that the rows cannot define, such as AUC on one class, is NaN.
+Every metric takes `target` (rows,), `outputs` and an optional `weight` (rows,). Outputs are what a model
+gives after its link: (rows,) or (rows, 1) for values, scores and the second class's probability, or else
+(rows, classes). A metric that the rows cannot define, such as AUC on one class, is NaN.
 """
 
 import functools
@@ -104,7 +104,7 @@ def average_precision(target: np.ndarray, outputs: np.ndarray, weight: Weight = 
 
 
 class Queries:
-    """Rows by query, for ranking metrics. Tied scores keep their row order, and every query counts equally."""
+    """Rows by query, for ranking metrics. Tied scores keep their row order."""
 
     def __init__(self, group: np.ndarray) -> None:
         _, self.query, sizes = np.unique(group, return_inverse=True, return_counts=True)
@@ -214,7 +214,7 @@ def _each_against_rest(metric: Metric, target: np.ndarray, outputs: np.ndarray, 
 def _tallies(positive: np.ndarray, scores: np.ndarray, weight: Weight) -> tuple[np.ndarray, np.ndarray]:
     """The weight of positive and of negative rows at or above each distinct score, from the top down."""
     if weight is None:
-        # Sorting values is several times faster than argsort, and a stable sort of two sorted runs is one merge.
+        # Sorting values is far faster than argsort, and a stable sort of two sorted runs is one merge.
         runs = np.concatenate([np.sort(-scores[positive]), np.sort(-scores[~positive])])
         order = np.argsort(runs, kind="stable")
         ranked, hits, seen = runs[order], order < np.count_nonzero(positive), np.arange(1.0, len(runs) + 1)

@@ -151,7 +151,7 @@ class BoostingSettings:
         tuple[str, ...],
         _goal(
             "Metrics",
-            "Such as auc, rmse, ndcg@5 or module:function. The first decides early stopping. Empty: the objective's.",
+            "Such as auc, rmse, ndcg@5 or module:function. Early stopping watches the first.",
             aliases=("eval_metric", "metric"),
             spellings=_METRIC_SPELLINGS,
             role="code",
@@ -232,7 +232,7 @@ class BoostingSettings:
         int | None,
         _shape(
             "Depth",
-            "The most splits from root to leaf; 0 or -1 for no limit. Empty: 6, or no limit for leafwise growth.",
+            "The most splits from root to leaf; 0 for no limit. Empty: 6, or none for leafwise growth.",
             common=True,
             ge=-1,
             le=100_000,

@@ -1,7 +1,7 @@
 """Turning values into small whole numbers, over which trees look for splits.
 
-In every feature, bin 0 holds missing values and unseen categories. A number is in the first bin whose upper edge
-it does not exceed, and category code c is in bin c + 1.
+In every feature, bin 0 holds missing values and unseen categories. A number is in the first bin whose upper
+edge it does not exceed, and category code c is in bin c + 1.
 """
 
 from itertools import pairwise
@@ -14,6 +14,7 @@ from ..jit import kernel
 from ..schema import Schema
 from ..threads import even_ranges, spread
 from .intrinsics import count_reached, shift
+from .precision import portable_cuts
 
 MISSING_BIN = 0
 MOST_BINS = 65_535
@@ -31,7 +32,7 @@ class Bins(NamedTuple):
     starts: np.ndarray
     """(features + 1,) int64: feature f has bins starts[f] to starts[f + 1], the missing bin first."""
     upper: np.ndarray
-    """(bins,) float64: the threshold that sends this bin and lower ones left. The last of a feature is inf."""
+    """(bins,) float64: the threshold that sends this bin and lower ones left. A feature's last is inf."""
     categorical: np.ndarray
     """(features,) bool."""
 
@@ -172,10 +173,10 @@ def _cut(values: np.ndarray, starts: np.ndarray, full_length: int, max_bins: int
     """The bin counts and upper edges of sorted columns, each filled up to `full_length` with zeros."""
     lengths = np.diff(starts) + 1
     counts = np.empty(len(lengths), np.int64)
-    upper = np.empty(np.minimum(lengths, max_bins).sum() + len(lengths))
+    below, above = np.empty((2, np.minimum(lengths, max_bins).sum() + len(lengths)))
     distinct, repeats = np.empty(lengths.max(), values.dtype), np.empty(lengths.max(), np.int32)
-    used = _cut_columns(values, starts, full_length, max_bins, distinct, repeats, counts, upper)
-    return counts, upper[:used]
+    used = _cut_columns(values, starts, full_length, max_bins, distinct, repeats, counts, below, above)
+    return counts, portable_cuts(below[:used], above[:used])
 
 
 def _with_categories(counts: np.ndarray, upper: np.ndarray, schema: Schema) -> Bins:
@@ -239,8 +240,10 @@ def _cut_columns(
     distinct: Any,
     repeats: Any,
     counts: Any,
-    upper: Any,
+    below: Any,
+    above: Any,
 ) -> int:
+    """Write the values on either side of each bin's upper edge. Returns the number of bins."""
     distinct, repeats = shift(distinct, 0), shift(repeats, 0)
     used = 0
     for column in range(len(counts)):
@@ -256,21 +259,16 @@ def _cut_columns(
                 break
             share = remaining // max_bins + 1
         first = used
-        upper[used] = -np.inf
+        below[used] = above[used] = -np.inf
         used += 1
         free, filled = max_bins, 0
         for run in range(runs - 1):
             filled += min(repeats[run], share)
             if free > 1 and (runs - run <= free or filled * free >= remaining or repeats[run + 1] > share):
-                low, high = np.float64(distinct[run]), np.float64(distinct[run + 1])
-                middle = low / 2 + high / 2
-                # An edge that float32 holds exactly survives export to other tools.
-                if low <= np.float32(middle) < high:
-                    middle = np.float64(np.float32(middle))
-                upper[used] = middle if middle < high else low
+                below[used], above[used] = distinct[run], distinct[run + 1]
                 used += 1
                 free, remaining, filled = free - 1, remaining - filled, 0
-        upper[used] = np.inf
+        below[used] = above[used] = np.inf
         used += 1
         counts[column] = used - first
     return used

@@ -1,7 +1,7 @@
 """Single instructions that numba does not offer, for use inside kernels.
 
-`memory` is a C-contiguous array or a pointer, and an index counts its items as if it were flat. All of this is
-target-independent LLVM IR, which compiles for any CPU.
+`memory` is a C-contiguous array or a pointer, and an index counts its items as if it were flat.
+All of this is target-independent LLVM IR, which compiles for any CPU.
 """
 
 from typing import Any
@@ -19,7 +19,7 @@ INT1, INT8, INT16, INT32, INT64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 6
 
 
 def cpu_has(feature: str) -> bool:
-    """Whether numba compiles for a CPU with this LLVM feature. `NUMBA_CPU_NAME=generic` turns them all off."""
+    """Whether numba compiles for a CPU with this LLVM feature. `NUMBA_CPU_NAME=generic` has none."""
     features = getattr(config, "CPU_FEATURES", None)
     return f"+{feature}" in (get_host_cpu_features() if features is None else features).split(",")
 
@@ -108,7 +108,7 @@ def bits_float(typing: Any, bits: Any) -> Any:
 
 @intrinsic
 def mix(typing: Any, key: Any, counter: Any) -> Any:
-    """SplitMix64's output number `counter` for the seed `key`, as an int64. Nest it to key on several numbers."""
+    """SplitMix64's output number `counter` for the seed `key`, as an int64. Nest it for more keys."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         steps = builder.add(arguments[1], INT64(1))
