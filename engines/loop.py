@@ -52,6 +52,8 @@ class Iteration:
     """The step about to be done, or just done."""
     results: dict[str, float] = field(default_factory=dict)
     """This step's metrics; empty before the step."""
+    stop: "StopTraining | None" = None
+    """The first request to end training that a callback of this step has made."""
 
     @property
     def end(self) -> int | None:
@@ -94,19 +96,18 @@ def train(trainer: Trainer, callbacks: Iterable[Callback] = ()) -> StopTraining 
     begin = trainer.step
     while trainer.progress < 1:
         iteration = Iteration(trainer, begin, trainer.step + 1)
-        if stop := _call_all(before, iteration):
-            return stop
-        iteration.results.update(trainer.advance())
-        if stop := _call_all(after, iteration):
-            return stop
+        _call_all(before, iteration)
+        if iteration.stop is None:
+            iteration.results.update(trainer.advance())
+            _call_all(after, iteration)
+        if iteration.stop:
+            return iteration.stop
     return None
 
 
-def _call_all(callbacks: list[Callback], iteration: Iteration) -> StopTraining | None:
-    first = None
+def _call_all(callbacks: list[Callback], iteration: Iteration) -> None:
     for callback in callbacks:
         try:
             callback(iteration)
         except StopTraining as stop:
-            first = first or stop
-    return first
+            iteration.stop = iteration.stop or stop

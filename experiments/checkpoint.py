@@ -1,0 +1,70 @@
+"""Checkpoints: the state of a trainer and its callbacks, in one safetensors file per fold."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from ..engines.errors import InputError
+from ..engines.files import write_whole
+from ..engines.loop import Trainer
+
+FORMAT_VERSION = 1
+
+
+class Mark(msgspec.Struct):
+    """Where training stood."""
+
+    version: int = FORMAT_VERSION
+    ended_after: int | None = None
+    """If a callback ended training: how many changes of settings the run had seen by then."""
+    best_step: int | None = None
+
+
+class Checkpoint:
+    def __init__(self, folder: Path, fold: int | None, trainer: Trainer, callbacks: Iterable[Any]) -> None:
+        self._path = folder / (
+            "checkpoint.safetensors" if fold is None else f"checkpoint-fold{fold}.safetensors"
+        )
+        self._parts: dict[str, Any] = {"trainer": trainer}
+        seen = Counter[str]()
+        for callback in callbacks:
+            if hasattr(callback, "state") and hasattr(callback, "restore"):
+                name = type(callback).__name__
+                seen[name] += 1
+                self._parts[f"{name}{seen[name]}"] = callback
+
+    def save(self, mark: Mark) -> None:
+        arrays = {
+            f"{name}/{key}": np.asarray(array, order="C")
+            for name, part in self._parts.items()
+            for key, array in part.state().items()
+        }
+        write_whole(self._path, safetensors.numpy.save(arrays, {"mark": msgspec.json.encode(mark).decode()}))
+
+    def restore(self) -> Mark:
+        """Put the trainer and callbacks back as they were, if there is a checkpoint."""
+        if not self._path.exists():
+            return Mark()
+        states: dict[str, dict[str, np.ndarray]] = {}
+        try:
+            with safetensors.safe_open(self._path, "numpy") as file:
+                mark = msgspec.json.decode((file.metadata() or {}).get("mark", ""), type=Mark)
+                for name in file.keys():  # noqa: SIM118
+                    part, _, key = name.partition("/")
+                    states.setdefault(part, {})[key] = file.get_tensor(name)
+        except (safetensors.SafetensorError, msgspec.DecodeError) as error:
+            raise InputError(f"The checkpoint {self._path} is damaged: {error}") from error
+        if mark.version > FORMAT_VERSION:
+            raise InputError(
+                f"The checkpoint {self._path} was written by a newer Sapwood. Upgrade to resume it."
+            )
+        for name, part in self._parts.items():
+            if name in states:
+                part.restore(states[name])
+        return mark

@@ -1,0 +1,182 @@
+"""All that the window and the command line can do to a run."""
+
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..engines.errors import InputError
+from .config import RunConfig
+from .link import command
+from .record import Change, RunRecord
+from .run import Run
+from .spawn import spawn_worker
+from .steering import LABELS, differences, steered
+from .workspace import Workspace
+
+
+class UntrustedCodeError(InputError):
+    """An imported run names code to run. Once the user agrees, `run.edit(trusted=True)` lets it."""
+
+
+def create_run(workspace: Workspace, config: RunConfig, **fields: Any) -> Run:
+    """Make a queued run, with no worker yet."""
+    values = config.resolved
+    subject = (
+        values.get("game") or Path(str(values.get("data") or "").removeprefix("example:")).name.split(".")[0]
+    )
+    name = values["name"] or workspace.unused_name("-".join(filter(None, (subject, config.kind.name))))
+    run = workspace.create(
+        config.kind.name,
+        name,
+        tags=values["tags"],
+        config=values,
+        **{"working_folder": os.getcwd(), **fields},
+    )
+    run.store_config(config)
+    return run
+
+
+def launch(workspace: Workspace, config: RunConfig, now: bool = False) -> Run:
+    """Check what can be checked, then queue a run. With `now` it starts even if no core is free."""
+    config.kind.job.check(config)
+    run = create_run(workspace, config)
+    spawn_worker(run, now=now)
+    return run
+
+
+def pause(run: Run) -> None:
+    """Ask a run to pause after its current step, freeing its cores."""
+    if not command(run, "pause"):
+        raise InputError(f"Run {run.id} is {run.record.status}, so it cannot be paused.")
+
+
+def stop(run: Run, *, force: bool = False) -> None:
+    """Ask a run to stop at a checkpoint after its current step, or with `force` to end at once."""
+    command(run, "kill" if force else "stop")
+
+
+def start_now(run: Run) -> None:
+    """Let a queued run start even though no core is free."""
+    command(run, "start")
+
+
+def move_in_queue(run: Run, place: int) -> None:
+    """Give a queued run a new place, 0 being next."""
+    turns = [record.turn for record in run.workspace.queue() if record.id != run.id]
+    if turns:
+        edges = [turns[0] - 2, *turns, max(time.time(), turns[-1])]
+        place = min(max(place, 0), len(turns))
+        run.edit(turn=(edges[place] + edges[place + 1]) / 2)
+
+
+def steer(run: Run, changes: Mapping[str, Any]) -> None:
+    """Change a live run's settings from its next step on."""
+    config = run.config
+    changed = _relabel(run, differences(config, changes, "live"))
+    texts = {key: config.kind.definitions[key].text(value) for key, value in changed.items()}
+    if texts and not command(run, "set", texts):
+        raise InputError(f"Run {run.id} is {run.record.status}. Resume it with the change instead.")
+
+
+def resume(run: Run, changes: Mapping[str, Any] | None = None, now: bool = False) -> None:
+    """Continue a paused run, or a run that has ended from its last checkpoint."""
+    if run.record.active:
+        if changes:
+            steer(run, changes)
+        if command(run, "resume"):
+            return
+    config = run.config
+    changed = differences(config, changes or {}, "resume")
+    step = run.record.saved_step
+    config = steered(config, changed, step)
+    _require_trust(run, config)
+    config.kind.job.check(config)
+    changed = _relabel(run, changed)
+    with run.editing() as record:
+        if record.active:
+            raise InputError(f"Run {run.id} has just been resumed elsewhere.")
+        run.store_config(config)
+        record.status, record.message, record.trashed, record.config = "queued", "", False, config.resolved
+        record.launched = record.turn = time.time()
+        if changed:
+            record.changes += (Change(step, changed),)
+    spawn_worker(run, now=now)
+
+
+def fork(
+    run: Run, step: int | None = None, changes: Mapping[str, Any] | None = None, now: bool = False
+) -> Run:
+    """Queue a new run that carries on from another's model at a step, by default its latest."""
+    workspace, record = run.workspace, run.record
+    config = run.config.changed({"name": None, "until": ()})
+    changed = differences(config, changes or {}, "resume")
+    config = config.changed(
+        {"name": workspace.unused_name(f"{record.name}-fork"), "tags": record.tags} | changed
+    )
+    step = record.step if step is None else step
+    if not 0 < step <= record.step:
+        raise InputError(
+            f"Run {run.id} has {record.step} steps so far, so it cannot be forked at step {step}."
+        )
+    _require_trust(run, config)
+    config.kind.job.check(config)
+    child = create_run(workspace, config, parent=run.id, working_folder=record.working_folder)
+    try:
+        step = config.kind.job.seed_fork(run, step, child)
+    except BaseException:
+        workspace.discard(child)
+        raise
+    child.edit(parent_step=step, step=step, saved_step=step, launched=time.time())
+    spawn_worker(child, now=now)
+    return child
+
+
+def trash(run: Run) -> None:
+    """Move a run that has ended, with a sweep's trials, to the trash."""
+    if (record := run.record).active:
+        raise InputError(f"Run {record.name} is {record.status}. Stop it before deleting it.")
+    _set_trashed(run, True)
+
+
+def restore(run: Run) -> None:
+    _set_trashed(run, False)
+
+
+def wait(run: Run, seconds: float | None = None) -> RunRecord:
+    """Return a run's record once it has ended, or when `seconds` have passed."""
+    start = time.monotonic()
+    while (record := run.record).active and (seconds is None or time.monotonic() - start < seconds):
+        time.sleep(0.05)
+    return record
+
+
+def _set_trashed(run: Run, trashed: bool) -> None:
+    if run.edit(trashed=trashed).kind == "sweep":
+        workspace = run.workspace
+        for record in workspace.runs(trashed=not trashed):
+            if record.sweep == run.id:
+                workspace.run(record.id).edit(trashed=trashed)
+
+
+def _relabel(run: Run, changed: dict[str, Any]) -> dict[str, Any]:
+    """Put a new name or tags in the record, and return the other changes."""
+    if labels := {key: changed[key] for key in LABELS if changed.get(key) is not None}:
+        run.edit(**labels)
+    return {key: value for key, value in changed.items() if key not in LABELS}
+
+
+def _require_trust(run: Run, config: RunConfig) -> None:
+    if run.record.trusted:
+        return
+    values = [
+        config.resolved[key]
+        for key, setting in config.kind.definitions.items()
+        if setting.about.role == "code"
+    ]
+    items = [item for value in values for item in (value if isinstance(value, tuple) else (value,))]
+    if code := [item for item in items if isinstance(item, str) and ":" in item]:
+        raise UntrustedCodeError(
+            f"Run {run.id} was imported, and its settings run this code: {', '.join(code)}."
+        )

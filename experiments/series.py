@@ -1,0 +1,146 @@
+"""Reading a metric log as numpy arrays."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..engines.errors import InputError
+from ..engines.metric_names import higher_is_better
+from .metric_log import Block, read_index, rows_path, stored_rows
+from .record import Summary
+
+_MAP_FROM_BYTES = 1 << 20
+"""Smaller blocks are read outright, since each mapping holds a file descriptor."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """One metric's points in the order logged. The arrays are read-only views."""
+
+    steps: np.ndarray
+    times: np.ndarray
+    values: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+
+class _Rows:
+    """One block's rows: as on disk, then grown in memory as more arrive over a socket."""
+
+    def __init__(self, block: Block) -> None:
+        self.block = block
+        self.count = 0
+        self._buffer = np.empty((0, 2 + len(block.names)), "<f8")
+
+    def load(self, path: Path, count: int) -> None:
+        width = self._buffer.shape[1]
+        if count <= self.count:
+            return
+        if (count - self.count) * self.block.row_size >= _MAP_FROM_BYTES:
+            self._buffer, self.count = np.asarray(np.memmap(path, "<f8", "r", shape=(count, width))), count
+        else:
+            offset = self.count * self.block.row_size
+            self.append(np.fromfile(path, "<f8", (count - self.count) * width, offset=offset))
+
+    def append(self, cells: np.ndarray) -> None:
+        rows = cells.reshape(-1, self._buffer.shape[1])
+        count = self.count + len(rows)
+        if count > len(self._buffer):
+            grown = np.empty((count + self.count // 2, rows.shape[1]), "<f8")
+            grown[: self.count] = self._buffer[: self.count]
+            self._buffer = grown
+        self._buffer[self.count : count] = rows
+        self.count = count
+
+    def columns(self, name: str, superseded: bool) -> tuple[np.ndarray, ...]:
+        rows = self._buffer[: self.count]
+        rows.flags.writeable = False
+        steps = rows.view("<i8")[:, 0]
+        columns = steps, rows[:, 1], rows[:, 2 + self.block.names.index(name)]
+        if superseded or not self.block.cuts:
+            return columns
+        kept = np.ones(self.count, bool)
+        for count, step in self.block.cuts:
+            kept[:count] &= steps[:count] <= step
+        return tuple(column[kept] for column in columns)
+
+
+class MetricReader:
+    """A metric log as of the last `refresh`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._blocks: list[_Rows] = []
+        self.refresh()
+
+    def refresh(self) -> bool:
+        """Catch up with the disk, and say whether anything changed."""
+        before = [(rows.count, rows.block) for rows in self._blocks]
+        for number, block in enumerate(read_index(self._folder).blocks):
+            if number == len(self._blocks):
+                self._blocks.append(_Rows(block))
+            self._blocks[number].block = block
+            self._blocks[number].load(
+                rows_path(self._folder, number), stored_rows(self._folder, number, block)
+            )
+        return before != [(rows.count, rows.block) for rows in self._blocks]
+
+    def accept(self, number: int, first: int, cuts: int, content: bytes) -> None:
+        """Take a block's rows from row `first` on. Any gap, or a resume not yet seen, is filled from the disk."""
+        if 0 <= number < len(self._blocks):
+            rows = self._blocks[number]
+            known = (rows.count - first) * rows.block.row_size
+            if (
+                content
+                and known >= 0
+                and cuts == len(rows.block.cuts)
+                and len(content) % rows.block.row_size == 0
+            ):
+                if known < len(content):
+                    rows.append(np.frombuffer(content, "<f8", offset=known))
+                return
+        self.refresh()
+
+    def names(self) -> list[str]:
+        """In the order first logged."""
+        return list(dict.fromkeys(name for rows in self._blocks if rows.count for name in rows.block.names))
+
+    def folds(self, name: str) -> list[int | None]:
+        """The folds that logged `name`. None is the run's own series."""
+        return list(dict.fromkeys(r.block.fold for r in self._blocks if r.count and name in r.block.names))
+
+    def series(self, name: str, fold: int | None = None, *, superseded: bool = False) -> Series:
+        """With `superseded`, the points that a resume replaced are included."""
+        blocks = [rows for rows in self._blocks if name in rows.block.names]
+        if not blocks:
+            raise InputError(f"This run has no metric {name!r}. It has: {', '.join(self.names()) or 'none'}.")
+        parts = [rows.columns(name, superseded) for rows in blocks if rows.block.fold == fold]
+        if not parts:
+            return Series(np.empty(0, np.int64), np.empty(0), np.empty(0))
+        if len(parts) == 1:
+            return Series(*parts[0])
+        steps, times, values = (np.concatenate(columns) for columns in zip(*parts, strict=True))
+        order = np.lexsort((steps, times))
+        return Series(steps[order], times[order], values[order])
+
+    def summaries(self) -> dict[str, Summary]:
+        found = ((name, self.series(name)) for name in self.names())
+        return {name: _summarise(name, series) for name, series in found if len(series)}
+
+
+def best_index(name: str, values: np.ndarray) -> int | None:
+    """Where a metric is first at its best. NaN and infinity are never best."""
+    scores = np.where(np.isfinite(values), -values if higher_is_better(name) else values, np.inf)
+    return int(scores.argmin()) if len(scores) and scores.min() < np.inf else None
+
+
+def _summarise(name: str, series: Series) -> Summary:
+    best = best_index(name, series.values)
+    last = float(series.values[-1]) if np.isfinite(series.values[-1]) else None
+    return (
+        Summary(None, last)
+        if best is None
+        else Summary(float(series.values[best]), last, int(series.steps[best]))
+    )
