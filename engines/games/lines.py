@@ -1,4 +1,4 @@
-"""What Gomoku and tic-tac-toe share: take turns on empty cells, and the first to make a long enough line wins.
+"""What Gomoku and tic-tac-toe share: any empty cell is a move, and the first long enough line wins.
 
 After the board, a state has the winner, and then a byte a cell that says who would win by playing there.
 """

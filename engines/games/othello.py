@@ -1,7 +1,7 @@
 """Othello. A player with no move must pass, and the game ends when neither has one.
 
-A state has two rows of `cells + 1` bytes: discs, and who may play on each cell. The spare byte of the first row
-stands for everything off the board, and that of the second says who may play anywhere.
+A state has two rows of `cells + 1` bytes: discs, and who may play on each cell. The first row's spare byte
+stands for everything off the board, and the second's says who may play anywhere.
 """
 
 import re
