@@ -18,7 +18,6 @@ MAX_CATEGORIES = 1_000_000
 Task = Literal["regression", "classification", "ranking"]
 Label = str | int | float | bool
 DatePart = Literal["days", "year", "month", "day", "weekday", "hour"]
-DateOrder = Literal["day-first", "month-first"]
 
 _FLOAT64, _FLOAT32 = np.dtype(np.float64), np.dtype(np.float32)
 
@@ -46,10 +45,20 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
     columns: tuple[str, ...] = ()
     """All its columns in order, which name those of a file without a header."""
     header: bool = True
-    decimal: Literal[".", ","] | None = None
-    date_orders: tuple[tuple[str, DateOrder], ...] = ()
+    separator: str | None = None
+    quote: Literal["double", "single", "none"] = "double"
+    encoding: str | None = None
+    first_index: int = 0
+    conventions: tuple[tuple[str, str], ...] = ()
+    """By column, the decimal mark or date order that its text was read with."""
+    units: tuple[tuple[str, str], ...] = ()
+    """By column, what was written beside its numbers."""
+    lenient: tuple[str, ...] = ()
+    """Number and date columns in which, by the user's choice, any other text counts as missing."""
     missing: tuple[str, ...] | None = None
     """The user's own list of words for a missing value."""
+    base_margin: tuple[str, ...] = ()
+    """Columns of raw scores that boosting started from."""
 
 
 class Schema(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
@@ -79,16 +88,21 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         return np.array(self.classes, dtype=object if any(type(c) is str for c in self.classes) else None)
 
     @functools.cached_property
+    def is_plain(self) -> bool:
+        """Whether every feature is a number that is used as it comes."""
+        numbers = all(feature.categories is None and feature.date is None for feature in self.features)
+        return numbers and not self.reading.missing
+
+    @functools.cached_property
     def _plain_width(self) -> int:
-        """The number of features if all are plain numbers, else a width that no array has."""
-        plain = all(feature.categories is None and feature.date is None for feature in self.features)
-        return len(self.features) if plain else -1
+        return len(self.features) if self.is_plain else -1
 
     def encode(self, rows: Any) -> Any:
         """Turn a data frame (matched by name), array or sparse matrix into the matrix that trees read.
 
-        The result is a (rows, features) float32 or float64 array, or a CSR matrix if `rows` is sparse. A float
-        array of plain numbers comes back as it is, whatever its memory order. A dict, or a flat sequence, is one row.
+        The result is a (rows, features) float32 or float64 array, or a CSR matrix if `rows` is sparse.
+        A float array of plain numbers comes back as it is, whatever its memory order. A flat sequence, or a
+        dict of single values, is one row.
         """
         if type(rows) is np.ndarray and rows.ndim == 2 and rows.shape[1] == self._plain_width:
             dtype = rows.dtype
@@ -138,8 +152,8 @@ def fit_schema(
 def check_class_count(target: str, count: int) -> None:
     if count > MAX_CLASSES:
         raise InputError(
-            f"The target {target!r} has {count:,} different values, and the limit is {MAX_CLASSES:,} classes. "
-            "Choose another target, or treat it as a number."
+            f"The target {target!r} has {count:,} different values, and the limit is {MAX_CLASSES:,} "
+            "classes. Choose another target, or treat it as a number."
         )
 
 

@@ -1,1 +1,1 @@
-"""From users' columns to the numbers that trees read: matching by name, categories, numbers and dates as text."""
+"""From users' columns to the numbers that trees read."""

@@ -35,7 +35,6 @@ def fit_features(rows: Any, categorical: Collection[str | int]) -> tuple[tuple[F
 def encode(schema: Schema, rows: Any) -> Any:
     if _is_sparse(rows):
         return _encode_sparse(schema, rows)
-    plain = all(feature.categories is None and feature.date is None for feature in schema.features)
     if isinstance(rows, Mapping):
         values = list(rows.values())
         positions = require_names(schema.columns, list(map(str, rows)))
@@ -47,7 +46,7 @@ def encode(schema: Schema, rows: Any) -> Any:
     else:
         _check_width(len(schema.columns), rows.shape[1])
         positions = list(range(rows.shape[1]))
-    if plain and _is_numeric(rows):
+    if schema.is_plain and _is_numeric(rows):
         if _is_frame(rows):
             rows = (rows.iloc if hasattr(rows, "iloc") else rows)[:, positions].to_numpy()
         return rows.astype(np.float32 if rows.dtype == np.float32 else np.float64, copy=False)

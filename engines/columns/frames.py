@@ -1,5 +1,6 @@
 """Columns that are not all plain numbers: categories, dates, and numbers written as text."""
 
+import unicodedata
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -8,9 +9,11 @@ import polars as pl
 
 from ..errors import InputError
 from ..schema import MAX_CATEGORIES, UNSEEN, DatePart, Feature, Reading, Schema
-from .cells import MISSING_WORDS, tidy
+from .cells import MISSING_WORDS, without_codes
+from .conventions import Conventions
 
 _MICROSECONDS_A_DAY = 86_400e6
+_TEXT = (pl.String, pl.Categorical, pl.Enum)
 
 
 def fit_columns(columns: Mapping[str, Any], categorical: Collection[str] = ()) -> tuple[Feature, ...]:
@@ -19,7 +22,7 @@ def fit_columns(columns: Mapping[str, Any], categorical: Collection[str] = ()) -
     for name, column in columns.items():
         series = as_series(name, column)
         is_category = name in categorical or str(getattr(column, "dtype", "")) == "category"
-        if is_category or series.dtype in (pl.String, pl.Categorical, pl.Enum):
+        if is_category or series.dtype in _TEXT:
             features.append(Feature(name, _categories(name, series)))
         elif series.dtype in (pl.Date, pl.Datetime):
             features += [Feature(f"{name} ({part})", date=name, part=part) for part in _useful_parts(series)]
@@ -30,17 +33,18 @@ def fit_columns(columns: Mapping[str, Any], categorical: Collection[str] = ()) -
 
 def encode_columns(schema: Schema, columns: Mapping[str, Any], rows: int) -> np.ndarray:
     series = {name: as_series(name, column) for name, column in columns.items()}
+    conventions = Conventions(schema.reading)
     for name in {feature.date for feature in schema.features if feature.date is not None}:
-        series[name] = _dates(name, series[name], schema.reading)
+        series[name] = _dates(name, series[name], conventions)
     encoded = []
     for feature in schema.features:
         column = series[feature.column]
         if feature.categories is not None:
-            encoded.append(_codes(column, feature.categories, schema.reading))
+            encoded.append(category_codes(column, feature.categories, schema.reading))
         elif feature.part is not None:
             encoded.append(_date_part(column, feature.part))
         else:
-            encoded.append(_numbers(feature.name, column, schema.reading))
+            encoded.append(without_codes(_numbers(feature.name, column, conventions), schema.reading.missing))
     if not encoded:
         return np.empty((rows, 0))
     frame = pl.DataFrame({str(at): column.cast(pl.Float64) for at, column in enumerate(encoded)})
@@ -75,7 +79,8 @@ def category_name(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return str(value).strip()
+    text = str(value).strip().strip("\0").replace("\r\n", "\n")
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _distinct(series: pl.Series) -> pl.Series:
@@ -87,12 +92,13 @@ def _categories(name: str, series: pl.Series) -> tuple[str, ...]:
     distinct = _distinct(series)
     if len(distinct) > MAX_CATEGORIES:
         raise InputError(
-            f"Column {name!r} has {len(distinct):,} categories, and the limit is {MAX_CATEGORIES:,}. Leave it out."
+            f"Column {name!r} has {len(distinct):,} categories, and the limit is {MAX_CATEGORIES:,}. "
+            "Leave it out."
         )
     return tuple(dict.fromkeys(map(category_name, sorted(distinct.to_list()))))
 
 
-def _codes(series: pl.Series, categories: tuple[str, ...], reading: Reading) -> pl.Series:
+def category_codes(series: pl.Series, categories: tuple[str, ...], reading: Reading) -> pl.Series:
     """Each value's code. The matching runs once per distinct value, so it can afford to be careful."""
     if series.dtype in (pl.Categorical, pl.Enum, pl.Null):
         series = series.cast(pl.String)
@@ -113,19 +119,16 @@ def _codes(series: pl.Series, categories: tuple[str, ...], reading: Reading) -> 
 
 
 def _meaning(name: str) -> str | float:
+    word = name.lower()
     try:
-        return float(name) if len(name) < 16 else name
+        return float({"true": 1, "false": 0}.get(word, name)) if len(name) < 16 else name
     except ValueError:
-        return name.lower() if name.lower() in ("true", "false") else name
+        return word if word in ("yes", "no") else name
 
 
-def _numbers(name: str, series: pl.Series, reading: Reading) -> pl.Series:
-    if series.dtype in (pl.String, pl.Categorical, pl.Enum):
-        text = tidy(series.cast(pl.String), reading.missing)
-        numbers = text.cast(pl.Float64, strict=False)
-        if len(bad := text.filter(numbers.is_null()).drop_nulls()):
-            raise InputError(f"Column {name!r} held numbers in training, but here it holds {bad[0]!r}.")
-        return numbers
+def _numbers(name: str, series: pl.Series, conventions: Conventions) -> pl.Series:
+    if series.dtype in _TEXT:
+        return conventions.as_trained(name, series, "number")
     if series.dtype == pl.Duration:
         return series.dt.total_microseconds() / 1e6
     if series.dtype == pl.Time:
@@ -135,9 +138,15 @@ def _numbers(name: str, series: pl.Series, reading: Reading) -> pl.Series:
     return series
 
 
-def _dates(name: str, series: pl.Series, reading: Reading) -> pl.Series:
+def _dates(name: str, series: pl.Series, conventions: Conventions) -> pl.Series:
+    if series.dtype in _TEXT:
+        return conventions.as_trained(name, series, "date")
     if series.dtype == pl.Datetime:
         series = series.dt.replace_time_zone(None)
+    elif series.dtype != pl.Date:
+        if len(_distinct(series)):
+            raise InputError(f"Column {name!r} held dates in training, but here it holds numbers.")
+        series = pl.repeat(None, len(series), eager=True)
     return series.cast(pl.Datetime("us"))
 
 
@@ -146,6 +155,6 @@ def _date_part(dates: pl.Series, part: DatePart) -> pl.Series:
 
 
 def _useful_parts(series: pl.Series) -> list[DatePart]:
-    dates = _dates(series.name, series, Reading()).drop_nulls()
+    dates = _dates(series.name, series, Conventions()).drop_nulls()
     parts: list[DatePart] = ["year", "month", "day", "weekday", "hour"]
     return ["days", *(part for part in parts if _date_part(dates, part).n_unique() > 1)]

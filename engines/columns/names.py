@@ -34,15 +34,17 @@ def require_names(wanted: Sequence[str], present: Sequence[str]) -> list[int]:
     if absent := [name for name in wanted if name not in found]:
         close = difflib.get_close_matches(absent[0], [name for name in present if name not in found], n=1)
         raise InputError(
-            f"The model needs {'columns' if absent[1:] else 'a column'} that these rows lack: {listed(absent)}."
+            f"The model needs {'columns' if absent[1:] else 'a column'} missing here: {listed(absent)}."
             + (f" Is {close[0]!r} meant to be {absent[0]!r}?" if close else "")
         )
     return [found[name] for name in wanted]
 
 
+def quoted(value: object) -> str:
+    """A user's name or cell for a message: cut short, and with control characters spelled out."""
+    return repr(f"{value[:57]}..." if isinstance(value, str) and len(value) > 60 else value)
+
+
 def listed(names: Sequence[object], limit: int = 8) -> str:
-    """Names for a message, quoted, with a long list cut short."""
-    shown = ", ".join(
-        repr(name if len(str(name)) <= 60 else f"{str(name)[:57]}...") for name in names[:limit]
-    )
+    shown = ", ".join(map(quoted, names[:limit]))
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"

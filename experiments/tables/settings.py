@@ -33,6 +33,10 @@ class ReadSettings:
             aliases=("sep", "delimiter"),
         ),
     ] = None
+    quote: Annotated[
+        Literal["double", "single", "none"],
+        about("Quotes", "The marks round a value that holds a separator.", section=_READING),
+    ] = "double"
     decimal: Annotated[
         Literal["auto", "point", "comma"],
         about(
@@ -80,6 +84,16 @@ class ReadSettings:
         Literal["zero", "missing"],
         about("Absent entries", "What an entry that a libsvm file leaves out means.", section=_READING),
     ] = "zero"
+    first_index: Annotated[
+        int,
+        about(
+            "First index",
+            "With 1, a libsvm file's index 1 is the first feature, f0.",
+            section=_READING,
+            ge=0,
+            le=1,
+        ),
+    ] = 0
     feature_map: Annotated[
         str | None,
         about(
@@ -119,6 +133,17 @@ class _Columns:
         Literal["auto", "classification", "regression"],
         about("Task", "Normally it follows from the target and the objective.", section=_DATA),
     ] = "auto"
+
+    start_model: Annotated[
+        str | None,
+        about(
+            "Start from model",
+            "A model file to add rounds or trees to. n_estimators counts those that it already has.",
+            section=_DATA,
+            role="file",
+            aliases=("init_model",),
+        ),
+    ] = None
 
     valid_fraction: Annotated[
         float,

@@ -1,0 +1,57 @@
+"""Predictions as tables, written so that a spreadsheet takes users' text as text."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ...engines.columns.frames import category_name
+from ...engines.files import whole_file
+from ...engines.trees.model import TableModel
+from .validation import ValidationOutputs
+
+_FORMULA = r"^[=@\t\r]|^[+-].*[(!|=@*&A-Za-z]"
+"""Cells that a spreadsheet would run or turn into an error. A sign before a number, or alone, is harmless."""
+_NUMBER = r"^[+-](?:[\d.]+[eE][+-]?\d+|inf)$"
+
+
+def prediction_columns(model: TableModel, outputs: np.ndarray) -> list[pl.Series]:
+    classes = model.schema.classes
+    if classes:
+        probabilities = model.probabilities(outputs)
+        return [
+            _labels("prediction", model, model.decide(outputs)),
+            *(
+                pl.Series(f"probability_{category_name(label)}", probabilities[:, at])
+                for at, label in enumerate(classes)
+            ),
+        ]
+    if outputs.shape[1] == 1:
+        return [pl.Series("prediction", outputs[:, 0])]
+    return [pl.Series(f"prediction_{at}", column) for at, column in enumerate(outputs.T, 1)]
+
+
+def inert(frame: pl.DataFrame) -> pl.DataFrame:
+    """A frame whose names and text cells have an apostrophe before anything that looks like a formula."""
+    columns = [_inert(column) if column.dtype == pl.String else column for column in frame.get_columns()]
+    return pl.DataFrame(dict(zip(_inert(pl.Series(frame.columns)), columns, strict=True)))
+
+
+def write_out_of_fold(path: Path, model: TableModel, held_out: ValidationOutputs) -> None:
+    actual = (
+        _labels("actual", model, held_out.target.astype(np.intp))
+        if model.schema.classes
+        else pl.Series("actual", held_out.target)
+    )
+    columns = [pl.Series("line", held_out.lines), pl.Series("fold", held_out.fold), actual]
+    with whole_file(path) as draft:
+        inert(pl.DataFrame([*columns, *prediction_columns(model, held_out.outputs)])).write_csv(draft)
+
+
+def _labels(name: str, model: TableModel, indices: np.ndarray) -> pl.Series:
+    return pl.Series(name, model.schema.classes, strict=False).gather(indices)
+
+
+def _inert(text: pl.Series) -> pl.Series:
+    risky = (text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).fill_null(False)
+    return ("'" + text).zip_with(risky, text).alias(text.name) if risky.any() else text

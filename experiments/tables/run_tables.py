@@ -1,0 +1,108 @@
+"""All the rows that one run's settings name, by split: from the training table and from any other files."""
+
+import hashlib
+
+import msgspec
+import numpy as np
+
+from ...engines.columns.names import listed
+from ...engines.errors import InputError, SettingsError
+from ...engines.schema import UNSEEN, Schema
+from .run_files import files_of
+from .task import OtherFile, Rows, TableTask
+from .validation import prior_of
+
+
+class RunTables:
+    def __init__(self, task: TableTask) -> None:
+        self.task, self.settings = task, task.settings
+        self._files = files_of(task.settings)
+        self._others: dict[str, OtherFile] = {}
+
+    @property
+    def fold_count(self) -> int:
+        return len(self.task.split.folds)
+
+    def has(self, split: str) -> bool:
+        held = {"valid": self.task.split.folds[0][1], "test": self.task.split.test}
+        return split == "train" or split in self._files or len(held.get(split, ())) > 0
+
+    def schema(self, fold: int | None) -> Schema:
+        """That of a fold's training rows, counted from 0, or with None that of all rows but the test's."""
+        split = self.task.split
+        schema = self.task.fit_schema(split.fitted if fold is None else split.folds[fold][0])
+        if self.settings.valid and self.task.classes:
+            schema = msgspec.structs.replace(
+                schema, classes=self.task.classes_with(self._other("valid", schema))
+            )
+        return schema
+
+    def rows(self, split: str, schema: Schema, fold: int | None = 0) -> Rows:
+        """With no fold, `train` is every row but the test's, and `valid` every fold's."""
+        if split in self._files:
+            return self.task.other_rows(schema, self._other(split, schema))
+        parts = self.task.split
+        if split == "test":
+            chosen = parts.test
+        elif fold is None:
+            chosen = (
+                parts.fitted
+                if split == "train"
+                else np.sort(np.concatenate([valid for _, valid in parts.folds]))
+            )
+        else:
+            chosen = parts.folds[fold][split == "valid"]
+        return self.task.rows(schema, chosen)
+
+    def prior(self, schema: Schema) -> np.ndarray:
+        split = self.task.split
+        rows = split.fitted if self.settings.folds else split.folds[0][0]
+        weight = self.task.roles.column("weight")
+        frame = self.task.table.frame
+        weights = None if weight is None else frame[weight].gather(rows).to_numpy()
+        return prior_of(self.task.targets_in(frame, schema.classes)[rows], weights, len(schema.classes))
+
+    def notes(self) -> list[str]:
+        """What was skipped or assumed in the other files read so far."""
+        return [
+            f"{file.source.path.name}: {note}" for file in self._others.values() for note in file.source.notes
+        ]
+
+    def validation_mark(self, fingerprints: dict[str, str]) -> str:
+        """Equal for two runs if they predict the same target on the same validation rows."""
+        mark = hashlib.sha256(
+            repr((fingerprints.get("valid") or fingerprints["data"], self.task.target)).encode()
+        )
+        for _, valid in self.task.split.folds:
+            mark.update(valid.astype(np.int64).tobytes() + b"|")
+        return mark.hexdigest()[:16]
+
+    def check(self) -> None:
+        """Raise if a split that was asked for came out empty."""
+        split = self.task.split
+        if self.settings.test_fraction and not len(split.test):
+            raise SettingsError({"test_fraction": "is too small to hold out any of these rows."})
+        if not len(split.folds[0][0]):
+            raise InputError("No rows are left to train on.")
+
+    def _other(self, name: str, schema: Schema) -> OtherFile:
+        if name not in self._others:
+            self._others[name] = self.task.read_other(schema, self._files[name])
+        return self._others[name]
+
+
+def unseen_counts(schema: Schema, matrix: object) -> dict[str, int]:
+    """By column, the rows of an encoded matrix whose category training did not see."""
+    if not isinstance(matrix, np.ndarray):
+        return {}
+    categories = [
+        (at, feature.name) for at, feature in enumerate(schema.features) if feature.categories is not None
+    ]
+    return {
+        name: count for at, name in categories if (count := int(np.count_nonzero(matrix[:, at] == UNSEEN)))
+    }
+
+
+def unseen_note(counts: dict[str, int]) -> str:
+    total = sum(counts.values())
+    return f"Values that are not among training's categories, and so count as missing: {total:,}, in {listed(list(counts))}."

@@ -1,0 +1,148 @@
+"""A text file, packed or not and in any encoding, as blocks of whole UTF-8 lines."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...engines.errors import InputError
+from .limits import MAX_LINE_BYTES, check_expansion
+
+FIRST_BLOCK_BYTES = 256 << 10
+BLOCK_BYTES = 8 << 20
+
+_FIRST_BLOCK_LINES = 30
+_LONGEST_QUOTED_BYTES = 1 << 20
+_UNPACKERS = {b"\x1f\x8b": gzip.open, b"BZh91AY&": bz2.open, b"\xfd7zXZ\0": lzma.open}
+_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_WINDOWS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949", "cp950"]
+
+
+@dataclass(frozen=True)
+class Block:
+    content: bytes
+    first_line: int
+    line_count: int
+    share: float
+
+
+def count_byte(content: bytes, byte: bytes) -> int:
+    """Several times faster than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == byte[0]))
+
+
+class TextFile:
+    def __init__(self, path: Path, encoding: str | None = None, likely: str | None = None) -> None:
+        self.path = path
+        self._candidates = _UNICODE + ([likely] if likely else _WINDOWS)
+        self.encoding = encoding
+        """None for as long as the file has been plain ASCII."""
+        try:
+            b"a".decode(encoding or "ascii", "ignore")
+        except LookupError:
+            raise InputError(f"There is no text encoding called {encoding!r}.") from None
+
+    def head(self) -> str:
+        text = next(self.blocks(), Block(b"", 1, 0, 1)).content.decode()
+        if len(re.findall("[\0-\x08\x0e-\x19]", text[:4096])) > 2 + len(text[:4096]) // 20:
+            raise self._binary()
+        if not text.strip():
+            raise InputError(f"{self.path.name} is empty.")
+        return text
+
+    def blocks(self, quote: bytes = b"") -> Iterator[Block]:
+        """Blocks that end at a line's end and, given a `quote` mark, outside quotes."""
+        line, pending = 1, b""
+        for chunk, share in self._chunks():
+            pending += chunk
+            end = len(pending) if share == 1 else (pending.rfind(b"\n") + 1 or pending.rfind(b"\r") + 1)
+            if len(pending) - end > MAX_LINE_BYTES or (line == 1 and _first_line(pending) > MAX_LINE_BYTES):
+                raise InputError(
+                    f"{self.path.name}, line {line:,} is longer than the limit of {MAX_LINE_BYTES >> 20} MB."
+                )
+            if quote and share < 1 and quote in pending:
+                end = _outside_quotes(pending, end, quote)
+            content = pending[:end]
+            if b"\r" in content and count_byte(content, b"\r") != count_byte(content, b"\n"):
+                content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            count = count_byte(content, b"\n") + (not content.endswith(b"\n"))
+            wants_more = line == 1 and count < _FIRST_BLOCK_LINES and end < BLOCK_BYTES and share < 1
+            if content and not wants_more:
+                yield Block(content.removeprefix(codecs.BOM_UTF8), line, count, share)
+                line, pending = line + count, pending[end:]
+
+    def _chunks(self) -> Iterator[tuple[bytes, float]]:
+        """UTF-8 chunks, each with the share of the file read, which is 1 for the last one only."""
+        size = self.path.stat().st_size
+        with self.path.open("rb") as packed:
+            start = packed.peek(8)
+            unpack = next((opener for magic, opener in _UNPACKERS.items() if start.startswith(magic)), None)
+            file: Any = unpack(packed) if unpack else packed
+            decoder, wanted, unpacked, more = None, FIRST_BLOCK_BYTES, 0, True
+            while more:
+                try:
+                    chunk = file.read(wanted) + file.readline(FIRST_BLOCK_BYTES)
+                    more = bool(file.peek(1))
+                except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
+                    raise InputError(f"{self.path.name} is cut off or damaged: {error}.") from None
+                if self.encoding is None and (not chunk.isascii() or (not unpacked and b"\0" in chunk)):
+                    self.encoding = self._detect(chunk)
+                unpacked += len(chunk)
+                check_expansion(self.path, packed.tell(), unpacked)
+                if self.encoding is not None:
+                    decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                    chunk = self._recode(decoder, chunk, more)
+                yield chunk, min(packed.tell() / size, 0.999) if more else 1.0
+                wanted = BLOCK_BYTES
+
+    def _detect(self, chunk: bytes) -> str:
+        import charset_normalizer
+
+        telling = chunk[:65536]
+        if b"\0" not in chunk[:1024]:
+            telling = b"".join([line for line in io.BytesIO(chunk) if not line.isascii()][:500]) or telling
+        matches = charset_normalizer.from_bytes(
+            telling, cp_isolation=self._candidates, preemptive_behaviour=False
+        )
+        if (best := matches.best()) is None:
+            raise self._binary()
+        return best.encoding
+
+    def _recode(self, decoder: codecs.IncrementalDecoder, chunk: bytes, more: bool) -> bytes:
+        try:
+            return decoder.decode(chunk, not more).encode()
+        except UnicodeDecodeError as error:
+            if not more and error.end == len(error.object):
+                raise InputError(f"{self.path.name} is cut off in the middle of a character.") from None
+            near = error.object[max(0, error.start - 20) : error.end + 20].decode(error.encoding, "replace")
+            raise InputError(
+                f"{self.path.name} is not all {self.encoding} text: see {near!r}. Set encoding to the right one."
+            ) from None
+
+    def _binary(self) -> InputError:
+        return InputError(
+            f"{self.path.name} is a binary file, not a table that Sapwood reads (CSV, TSV, Parquet, Excel, "
+            "ARFF or libsvm). If it is text, set encoding."
+        )
+
+
+def _first_line(content: bytes) -> int:
+    return min((at for end in (b"\n", b"\r") if (at := content.find(end)) >= 0), default=len(content))
+
+
+def _outside_quotes(content: bytes, end: int, quote: bytes) -> int:
+    """The last line end at or before `end` that has an even number of quotes before it, if one is near."""
+    cut, quotes = end, count_byte(content, quote) - content.count(quote, end)
+    while quotes % 2 and 0 < cut > end - _LONGEST_QUOTED_BYTES:
+        earlier = content.rfind(b"\n", 0, cut - 1) + 1
+        cut, quotes = earlier, quotes - content.count(quote, earlier, cut)
+    return cut if cut and quotes % 2 == 0 else end
