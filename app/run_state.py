@@ -20,6 +20,7 @@ class RunState(QObject):
     published = Signal(str, bytes)
     """A topic and its content, from `RunContext.publish`."""
     tab_requested = Signal(str, object)
+    run_requested = Signal(str)
 
     def __init__(self, run: Run, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -60,3 +61,7 @@ class RunState(QObject):
     def show_tab(self, name: str, request: Any = None) -> None:
         """Open the tab with this title, such as "Trees", and pass `request` to its view's `handle`."""
         self.tab_requested.emit(name, request)
+
+    def show_run(self, run_id: str) -> None:
+        """Have the window select another run."""
+        self.run_requested.emit(run_id)

@@ -18,7 +18,7 @@ class Cancelled(Exception):
 
 
 class _Courier(QObject):
-    """Carries calls to the GUI thread. It outlives every view, so a late thread never emits on a deleted one."""
+    """Carries calls to the GUI thread. It outlives every view, so a late thread can always emit on it."""
 
     sent = Signal(object)
 

@@ -11,13 +11,15 @@ The style sheet knows these dynamic properties:
 import dataclasses
 import functools
 import string
-import zlib
 from importlib import resources
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
+
+if TYPE_CHECKING:
+    from ..experiments.record import RunRecord
 
 Mode = Literal["system", "light", "dark"]
 
@@ -50,7 +52,7 @@ class Colours:
     warning: str
     bad: str
     series: tuple[str, ...]
-    """Okabe and Ito's hues, which colour-blind people can tell apart, adjusted for contrast with `surface`."""
+    """Okabe and Ito's hues, which colour-blind people can tell apart, adjusted to stand out on `surface`."""
 
 
 LIGHT = Colours(
@@ -118,10 +120,13 @@ def series_colour(index: int, alpha: float = 1.0) -> QColor:
     return made
 
 
-def run_colour(record: object, alpha: float = 1.0) -> QColor:
-    """The colour that a run has everywhere, from its RunRecord."""
-    number = getattr(record, "number", None)
-    return series_colour(zlib.crc32(record.id.encode()) if number is None else number - 1, alpha)  # type: ignore
+def run_colour_index(record: "RunRecord") -> int:
+    return max(record.number - 1, 0)
+
+
+def run_colour(record: "RunRecord", alpha: float = 1.0) -> QColor:
+    """The colour that a run has everywhere."""
+    return series_colour(run_colour_index(record), alpha)
 
 
 def blend(start: QColor, end: QColor, share: float) -> QColor:

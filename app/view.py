@@ -16,7 +16,7 @@ from .widgets.placeholder import Placeholder
 class RunView(QWidget):
     """A subclass lays its widgets out in `self.content` and overrides `refresh`.
 
-    `refresh` is called only while the view is visible: when it is first shown, at once when the user moves the
+    `refresh` is called only while the view is visible: when first shown, at once when the user moves the
     cursor or the run's status changes, and at a gentle pace while the cursor follows a live run.
     """
 

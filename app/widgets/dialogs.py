@@ -28,6 +28,13 @@ def confirm(parent: QWidget, title: str, message: str, action: str) -> bool:
     return box.clickedButton() is agree
 
 
+def confirm_code(parent: QWidget, message: str) -> bool:
+    """Ask whether the code that an imported run names may run."""
+    return confirm(
+        parent, "Run this code?", f"{message}\n\nAgree only if you trust where it came from.", "Run it"
+    )
+
+
 @contextmanager
 def reporting_errors(parent: QWidget, title: str) -> Iterator[None]:
     """Show a user's mistake, or a file's trouble, as a message."""

@@ -35,21 +35,3 @@ def size_text(size: float) -> str:
         if size >= 1e6
         else f"{size / 1e3:.0f} kB"
     )
-
-
-def round_step(least: float) -> float:
-    """The first of 1, 2, 5, 10, 20 and so on, at any power of ten, that is at least `least`."""
-    power = 10.0 ** math.floor(math.log10(least))
-    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least * (1 - 1e-9))
-
-
-def tick_text(value: float, spacing: float) -> str:
-    """An axis label with just enough digits to differ from those `spacing` away."""
-    if abs(value) < spacing * 1e-6:
-        return "0"
-    if spacing < 1e-6 or abs(value) >= 1e12:
-        return f"{value:.{max(1, math.floor(math.log10(abs(value) / spacing)) + 2)}g}"
-    for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= unit and spacing >= max(unit / 10, 5000):
-            return f"{value / unit:,.10g}{suffix}"
-    return f"{value:,.{max(0, -math.floor(math.log10(spacing) + 1e-9))}f}"

@@ -1,6 +1,6 @@
 """A pyqtgraph plot in the window's theme. Importing this loads pyqtgraph, so start-up code does not."""
 
-from typing import Any
+from typing import Any, Literal
 
 from PySide6.QtCore import Qt  # isort: skip  # pyqtgraph prefers PyQt unless PySide6 is loaded first.
 
@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QMenu
 
 from .. import theme
 from .labels import as_html
-from .numbers import round_step, tick_text
 from .pictures import ask_and_save_picture
+from .ticks import clock_text, log_ticks, round_duration, round_step, tick_text
 
 
 def pen(colour: QColor | str, *, dashed: bool = False, width: float = 1.0) -> QPen:
@@ -28,6 +28,7 @@ class _Axis(pg.AxisItem):
 
     def __init__(self, side: str) -> None:
         super().__init__(side, maxTickLength=0)
+        self.unit = ""
         self.enableAutoSIPrefix(False)
         self.setStyle(
             tickFont=theme.font(0.88), maxTickLevel=0, maxTextLevel=0, tickTextOffset=6, tickAlpha=255
@@ -35,12 +36,21 @@ class _Axis(pg.AxisItem):
         self.setZValue(-1000)
 
     def tickSpacing(self, minVal: float, maxVal: float, size: float) -> list[tuple[float, float]]:
-        room = 40 if self.orientation == "left" else 75
-        return [(round_step(abs(maxVal - minVal) / max(2.5, size / room)), 0)] if maxVal != minVal else []
+        if maxVal == minVal:
+            return []
+        least = abs(maxVal - minVal) / max(2.5, size / (40 if self.orientation == "left" else 65))
+        if self.unit == "seconds":
+            return [(round_duration(least), 0)]
+        return [(round_step(max(least, 1) if self.unit == "whole" else least), 0)]
+
+    def logTickValues(self, minVal: float, maxVal: float, size: float, stdTicks: list) -> list:
+        return [(1.0, log_ticks(minVal, maxVal, max(2.5, size / 40)))]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         if self.logMode:
-            return [f"{10**value:,.10g}" if abs(value) < 6 else f"{10**value:.3g}" for value in values]
+            return [f"{10**value:,.8g}" if -4.5 < value < 6 else f"{10**value:.4g}" for value in values]
+        if self.unit == "seconds":
+            return [clock_text(value, spacing) for value in values]
         return [tick_text(value, spacing) for value in values]
 
 
@@ -74,6 +84,12 @@ class Plot(pg.PlotWidget):
         for side, text in (("bottom", x_label), ("left", y_label)):
             self.item.getAxis(side).setLabel(as_html(text))
             self.item.getAxis(side).showLabel(bool(text))
+
+    def set_x_unit(self, unit: Literal["", "whole", "seconds"]) -> None:
+        """Keep the bottom axis's ticks to whole numbers, or write them as durations."""
+        axis = self.item.getAxis("bottom")
+        if axis.unit != unit:
+            axis.unit, axis.picture = unit, None
 
     def fill_menu(self, menu: QMenu) -> None:
         menu.addAction("Save picture…", lambda: ask_and_save_picture(self, self.accessibleName()))

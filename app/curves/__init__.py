@@ -1,0 +1,1 @@
+"""The Curves tab: live charts of one run or several."""

@@ -1,0 +1,40 @@
+"""Which metrics share a chart: `train/auc` and `valid/auc` do, and so do `loss/train` and `loss/test`."""
+
+import re
+from collections.abc import Iterable
+
+from ...engines.metric_names import higher_is_better
+
+_SPLIT = re.compile(
+    r"(train(ing)?|val(id(ation)?)?|test(ing)?|oob|eval(uation)?|dev|holdout)([-_ ]?\d+)?", re.I
+)
+
+
+def chart_and_split(name: str) -> tuple[str, str]:
+    """A metric's chart, and its split there ("" if it has none)."""
+    first, _, rest = name.partition("/")
+    if rest and _SPLIT.fullmatch(first):
+        return rest, first
+    start, _, last = name.rpartition("/")
+    if start and _SPLIT.fullmatch(last):
+        return start, last
+    return name, ""
+
+
+def is_training(split: str) -> bool:
+    return split.lower().startswith("train")
+
+
+def has_best(name: str) -> bool:
+    """Whether a best point means anything: it does for a score, but not for a learning rate or on training rows."""
+    split = chart_and_split(name)[1]
+    return not is_training(split) and bool(split or higher_is_better(name))
+
+
+def charts_of(names: Iterable[str], headline: str = "") -> dict[str, list[str]]:
+    """Metric names by chart. The headline's chart comes first."""
+    charts: dict[str, list[str]] = {}
+    for name in dict.fromkeys(names):
+        charts.setdefault(chart_and_split(name)[0], []).append(name)
+    leading = chart_and_split(headline)[0]
+    return {chart: charts[chart] for chart in sorted(charts, key=lambda chart: chart != leading)}

@@ -1,0 +1,1 @@
+"""Forms generated from the definitions of settings."""

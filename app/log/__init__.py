@@ -1,0 +1,1 @@
+"""The Log tab: what a run printed."""

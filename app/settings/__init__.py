@@ -1,0 +1,1 @@
+"""The Settings tab: what a run was given, and where it ran."""

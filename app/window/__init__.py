@@ -1,0 +1,1 @@
+"""The shell around the views: menus, toolbar, pages and status bar."""
