@@ -1,20 +1,17 @@
-"""What can be found wrong with a table run before it starts."""
+"""What can be found wrong with a table run before it starts. A large file is judged by its first rows."""
 
 from pathlib import Path
 
 from ...engines.errors import SettingsError
 from ..config import RunConfig
 from .engine import Engine
-from .examples import PREFIX
-from .opening import existing_path
-from .reader import load_table, read_table
+from .opening import text_size
+from .reader import SMALL_BYTES, load_table, read_table
 from .run_files import files_of
 from .run_tables import RunTables
 from .settings import TableSettings
 from .task import TableTask
 
-_WHOLE_BYTES = 48 << 20
-"""Larger files are judged by their first rows here, and in full once the run starts."""
 _FIRST_CELLS = 200_000
 
 
@@ -28,8 +25,8 @@ def check_tables(config: RunConfig) -> None:
                 )
     if settings.base_margin and engine.name == "forest":
         raise SettingsError({"base_margin": "is for boosting only."})
-    sizes = {name: _size(data) for name, data in files_of(settings).items()}
-    is_small = sizes["data"] <= _WHOLE_BYTES and engine.partitions == 1
+    sizes = {name: text_size(data) for name, data in files_of(settings).items()}
+    is_small = sizes["data"] <= SMALL_BYTES and engine.partitions == 1
     table = load_table(settings) if is_small else read_table(settings, most_cells=_FIRST_CELLS)
     task = TableTask(table, settings, engine.implied_task())
     if table.facts.share < 1:
@@ -37,7 +34,7 @@ def check_tables(config: RunConfig) -> None:
     task.check_whole()
     tables = RunTables(task)
     tables.check()
-    if max(sizes.values()) > _WHOLE_BYTES:
+    if max(sizes.values()) > SMALL_BYTES:
         return
     if settings.start_model and Path(settings.start_model).exists():
         from ...engines.formats.loading import load_model
@@ -48,11 +45,3 @@ def check_tables(config: RunConfig) -> None:
     engine.check(schema, tables.rows("train", schema, None).dataset)
     for name in sizes.keys() - {"data"}:
         tables.rows(name, schema)
-
-
-def _size(data: str) -> int:
-    """About how many bytes of text a file stands for."""
-    if data.startswith(PREFIX):
-        return 0
-    path = existing_path(data)
-    return path.stat().st_size * (1 if path.suffix.lower() in (".csv", ".tsv", ".txt", ".arff") else 5)

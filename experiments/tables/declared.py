@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from ...engines.columns.names import listed, match_names, quoted
 from ...engines.errors import SettingsError
@@ -62,6 +63,33 @@ def declared_columns(names: Sequence[str], settings: TableSettings) -> dict[str,
 def declared_kinds(names: Sequence[str], settings: TableSettings) -> dict[str, ColumnKind]:
     declared = declared_columns(names, settings)
     return {name: kind for key, kind in _KINDS.items() for name in declared[key]}
+
+
+def with_role(
+    settings: TableSettings, names: Sequence[str], chosen: Sequence[str], role: str
+) -> dict[str, Any]:
+    """The settings that must change for the `chosen` columns to have a role, and no other."""
+    wanted = {"number": "numbers", "category": "categories", "date": "dates", "ignored": "ignore"}.get(
+        role, role
+    )
+    changes = {}
+    for key in (*_USES, *_KINDS):
+        given = _given(settings, key)
+        kept = [entry for entry in given if _meant(entry, names) not in chosen]
+        if isinstance(getattr(settings, key), tuple):
+            value = tuple(kept + list(chosen) if key == wanted else kept)
+        else:
+            value = chosen[0] if key == wanted else next(iter(kept), None)
+        if value != getattr(settings, key):
+            changes[key] = value
+    return changes
+
+
+def _meant(entry: str, names: Sequence[str]) -> str | None:
+    try:
+        return find_column("", entry, names)
+    except SettingsError:
+        return None
 
 
 def _described(descriptor: str, columns: int) -> list[str]:

@@ -86,6 +86,15 @@ def existing_path(data: str) -> Path:
     return path
 
 
+def text_size(data: str) -> int:
+    """About how many bytes of text a file stands for, which tells how long reading it will take."""
+    if data.startswith(PREFIX):
+        return 0
+    path = existing_path(data)
+    packed = path.suffix.lower() in (".gz", ".bz2", ".xz", ".parquet", ".xlsx", ".ods")
+    return path.stat().st_size * (5 if packed else 1)
+
+
 def fingerprint(data: str) -> str:
     """A checksum of a file and its sidecars, which tells of a change made by mistake. It does not resist forgery."""
     if data.startswith(PREFIX):

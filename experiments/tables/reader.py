@@ -12,6 +12,9 @@ from .opening import fingerprint, open_table
 from .settings import ReadSettings, TableSettings
 from .table import Progress, Table, read_rows
 
+SMALL_BYTES = 48 << 20
+"""Text of this size is read whole while the user waits."""
+
 _last: dict[str, Table] = {}
 """The latest whole table by its key, for a sweep's trials, which share one process."""
 

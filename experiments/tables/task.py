@@ -1,9 +1,9 @@
 """A table with its roles settled: the rows that can be learned from, and how they become datasets."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -13,10 +13,9 @@ from ...engines.columns.frames import fit_columns
 from ...engines.columns.names import listed, quoted
 from ...engines.dataset import Dataset
 from ...engines.errors import InputError, SettingsError
-from ...engines.schema import UNSEEN, Feature, Label, Schema, Task, numbered_features
+from ...engines.schema import UNSEEN, Feature, Label, Schema, Task
 from .conforming import Conforming, encoded_features
 from .labels import class_indices, classes_of, group_ids, numbers_of
-from .libsvm import read_feature_map
 from .roles import FEATURE_ROLES, Roles, assign_roles, task_of
 from .settings import TableSettings
 from .source import Batch, Source
@@ -84,6 +83,14 @@ class TableTask:
     def targets(self) -> np.ndarray:
         return self.targets_in(self.table.frame, self.classes)
 
+    def over(self, table: Table, split: Split) -> "TableTask":
+        """The same roles and classes for other rows of the same file, which are already split."""
+        task = copy.copy(self)
+        vars(task).pop("targets", None)
+        vars(task).pop("labelled", None)
+        task.table, task.split = table, split
+        return task
+
     def check_whole(self) -> None:
         """Raise what only all of the table can show."""
         if not len(self.labelled):
@@ -132,7 +139,7 @@ class TableTask:
         """The schema as these rows alone show it, so that a category only in other rows is an unseen one."""
         table, roles = self.table, self.roles
         if table.sparse is not None:
-            features = self._sparse_features()
+            features = tuple(map(Feature, sparse_names(table, self.settings)))
         else:
             columns = {
                 name: table.frame[name].gather(rows if role != "number" else rows[:1])
@@ -271,13 +278,6 @@ class TableTask:
             if self.task == "classification"
             else numbers_of(frame[self.target])
         )
-
-    def _sparse_features(self) -> tuple[Feature, ...]:
-        width = self.table.sparse.shape[1]
-        if not self.settings.feature_map:
-            return numbered_features(width)
-        names = read_feature_map(Path(self.settings.feature_map))
-        return (*map(Feature, names), *numbered_features(width)[len(names) :])
 
 
 def _refuse(wrong: np.ndarray, place: Callable[[int], str], column: str, rule: str) -> None:

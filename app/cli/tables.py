@@ -1,0 +1,158 @@
+"""The commands that read a table: to describe it, to predict for it, or to find it again."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...engines.errors import InputError
+from ...experiments import Workspace
+from .arguments import AsJson, Assignments, RunName
+
+if TYPE_CHECKING:
+    from ...engines.trees.model import TableModel
+    from ...experiments.tables.description import Description
+
+_Data = Annotated[str, typer.Argument(help="A CSV, TSV, Parquet, Excel, ARFF or libsvm file.")]
+_BARS = " ▁▂▃▄▅▆▇█"
+
+
+def describe(data: _Data, settings: Assignments = None, as_json: AsJson = False) -> None:
+    """Show how a table is read: each column's role and values, and anything that would spoil a model.
+
+    Takes the table settings of `train`, such as target=price.
+    """
+    import msgspec
+
+    from ...engines.settings import build_settings
+    from ...experiments.config import parse_assignments
+    from ...experiments.tables import description
+    from ...experiments.tables.reader import read_table
+    from ...experiments.tables.settings import TableSettings
+
+    chosen = build_settings(TableSettings, parse_assignments(settings or ()) | {"data": data})
+    found = description.describe(read_table(chosen), chosen)
+    if as_json:
+        fields = {key: value for key, value in msgspec.to_builtins(found).items() if key != "preview"}
+        sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(fields)) + b"\n")
+    else:
+        _print_description(found)
+    if found.problems:
+        raise InputError("\n".join(found.problems[:10]))
+
+
+def predict(
+    model: Annotated[str, typer.Argument(metavar="RUN|MODEL", help="A run, or a model file.")],
+    data: _Data,
+    settings: Assignments = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Copy this column, such as an id. Repeat for more."),
+    ] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Add each column's contribution.")] = False,
+    at: Annotated[
+        int | None, typer.Option(metavar="STEP", help="The round or tree. Normally the best.")
+    ] = None,
+    verbatim: Annotated[
+        bool, typer.Option("--verbatim", help="Put no apostrophe before text that looks like a formula.")
+    ] = False,
+) -> None:
+    """Predict for each row of a file of any length, as CSV.
+
+    Takes the settings for reading a file, such as decimal=comma.
+    """
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from ...experiments.tables.prediction import Prediction, settings_for_predicting
+
+    whole = _model_named(model)
+    if at is not None and not 1 <= at <= whole.steps:
+        raise InputError(f"The model has steps 1 to {whole.steps:,}, and no step {at:,}.")
+    chosen = whole.best() if at is None else whole.at(at)
+    prediction = Prediction(chosen, settings_for_predicting(data, settings or ()), keep or (), explain)
+    if output is None or str(output) == "-":
+        report = prediction.write(sys.stdout.buffer, verbatim=verbatim)
+    else:
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task("Predicting", total=1)
+            report = prediction.save(
+                output.expanduser(), lambda share: bar.update(task, completed=share), verbatim
+            )
+    unit = "tree" if whole.kind == "forest" else "round"
+    best = ", the best" if chosen.steps == whole.best_step else ""
+    said = f"Predicted {report.rows:,} rows at {unit} {chosen.steps:,} of {whole.steps:,}{best}."
+    print(*report.notes, said, sep="\n", file=sys.stderr)
+
+
+def relink(
+    run: RunName,
+    file: Annotated[Path, typer.Argument(help="Where the table is now.")],
+    target: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="For an imported model, the target column.")
+    ] = None,
+) -> None:
+    """Point a run at a table of its own that has moved, or give an imported model a table."""
+    from ...experiments.tables.run_rows import attach_table
+
+    attach_table(Workspace().run(run), file, target)
+
+
+def _model_named(name: str) -> "TableModel":
+    from ...engines.trees.model import TableModel
+
+    if Path(name).expanduser().is_file():
+        from ...engines.formats.loading import load_model
+
+        model = load_model(Path(name).expanduser())
+    else:
+        model = Workspace().run(name).model_at()
+    if not isinstance(model, TableModel):
+        raise InputError(f"{name} is a game player, not a model of a table. Try sapwood analyze.")
+    return model
+
+
+def _print_description(found: "Description") -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)
+    table = Table("Column", "Role", "Missing", "Histogram", "Values", box=None, pad_edge=False)
+    table.columns[2].justify = "right"
+    for column in found.columns:
+        tallest = max(column.bars, default=1)
+        bars = "".join(_BARS[-(-8 * count // tallest)] for count in column.bars)
+        role = f"{column.role} ({column.reason})" if column.reason else column.role
+        missing = f"{max(column.missing, 0.001):.1%}" if column.missing else ""
+        cells = (column.name, role, missing, "" if console.options.ascii_only else bars, column.values)
+        table.add_row(
+            *(
+                Text(
+                    _printable(cell, console.encoding),
+                    no_wrap=True,
+                    overflow="ellipsis" if console.encoding == "utf-8" else "crop",
+                )
+                for cell in cells
+            ),
+            style="dim" if column.role == "ignored" else None,
+        )
+    console.print(_printable(f"{found.file}: {found.summary}", console.encoding) + "\n", soft_wrap=True)
+    console.print(table)
+    lines = [f"{'Warning' if finding.warning else 'Note'}: {finding.text}" for finding in found.findings]
+    if found.column_count > len(found.columns):
+        lines.insert(0, f"… and {found.column_count - len(found.columns):,} more columns.")
+    if found.target is None:
+        lines.append("Add target=COLUMN to check the table for that target.")
+    console.print("", *(_printable(line, console.encoding) for line in lines), sep="\n", soft_wrap=True)
+
+
+def _printable(text: str, encoding: str) -> str:
+    """Text that cannot steer the terminal, in characters that it can show."""
+    shown = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    return shown.encode(encoding, "replace").decode(encoding)
