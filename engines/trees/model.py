@@ -1,5 +1,6 @@
 """Fitted table models. Importing this module does not import numba; the first prediction does."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
@@ -12,6 +13,7 @@ from .nodes import Trees, slice_trees
 
 if TYPE_CHECKING:
     from .predict import Predictor
+    from .shap import TreeExplainer
 
 Link = Literal["identity", "sigmoid", "softmax", "exp"]
 
@@ -43,7 +45,7 @@ class TableModel:
         """(rows, outputs) float64 from an encoded matrix, before the link, with every step held."""
         raise NotImplementedError
 
-    def margin_contributions(self, matrix: Any) -> np.ndarray:
+    def margin_contributions(self, matrix: Any, threads: int | None = None) -> np.ndarray:
         """(rows, outputs, features + 1) from an encoded matrix: shares of the margins, baseline last."""
         raise NotImplementedError
 
@@ -57,13 +59,14 @@ class TableModel:
 
     def outputs(self, margins: np.ndarray) -> np.ndarray:
         """Apply the link to (rows, outputs) margins."""
+        return margins if self.link == "identity" else self._apply_link(self.link, margins)
+
+    def predictions(self, matrix: Any, threads: int | None = None) -> np.ndarray:
+        """From an encoded matrix, with every step held: (rows, classes) probabilities, or else outputs."""
+        margins = self.margins(matrix, threads)
         if self.link == "identity":
-            return margins
-        if self.link == "softmax":
-            powers = np.exp(margins - margins.max(axis=1, keepdims=True))
-            return powers / powers.sum(axis=1, keepdims=True)
-        with np.errstate(over="ignore"):
-            return np.exp(margins) if self.link == "exp" else 1 / (1 + np.exp(-margins))
+            return self.probabilities(margins)
+        return self._apply_link(self.link, margins, len(self.base) == 1 and len(self.schema.classes) == 2)
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         """(rows, classes) from a classifier's outputs."""
@@ -73,33 +76,35 @@ class TableModel:
 
     def decide(self, outputs: np.ndarray) -> np.ndarray:
         """(rows,) indices into `schema.classes` from a classifier's outputs."""
-        if self.threshold is not None and len(self.schema.classes) == 2:
-            return (outputs[:, -1] >= self.threshold).astype(np.intp)
-        return self.probabilities(outputs).argmax(axis=1)
+        if len(self.schema.classes) != 2:
+            return outputs.argmax(axis=1)
+        second = outputs[:, -1]
+        if self.threshold is not None:
+            return (second >= self.threshold).astype(np.intp)
+        return (second > (0.5 if outputs.shape[1] == 1 else outputs[:, 0])).astype(np.intp)
 
     def predict(self, rows: Any, threads: int | None = None) -> np.ndarray:
         """The user's labels, or numbers, for raw rows at the best step."""
-        outputs = self._predict_outputs(rows, threads)
+        outputs = self.best().predictions(self.schema.encode(rows), threads)
         if self.schema.task == "classification":
-            return self._labels[self.decide(outputs)]
+            return self.schema.labels[self.decide(outputs)]
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
     def predict_proba(self, rows: Any, threads: int | None = None) -> np.ndarray:
         """(rows, classes) for raw rows at the best step, in the order of `schema.classes`."""
         if self.schema.task != "classification":
             raise InputError(f"A {self.schema.task} model has no class probabilities. Use predict.")
-        return self.probabilities(self._predict_outputs(rows, threads))
+        return self.best().predictions(self.schema.encode(rows), threads)
 
-    def contributions(self, rows: Any) -> np.ndarray:
+    def contributions(self, rows: Any, threads: int | None = None) -> np.ndarray:
         """(rows, outputs, features + 1) for raw rows at the best step. They sum to the margins."""
-        return self.best().margin_contributions(self.schema.encode(rows))
-
-    def _predict_outputs(self, rows: Any, threads: int | None) -> np.ndarray:
-        return self.outputs(self.best().margins(self.schema.encode(rows), threads))
+        return self.best().margin_contributions(self.schema.encode(rows), threads)
 
     @cached_property
-    def _labels(self) -> np.ndarray:
-        return np.array(self.schema.classes)
+    def _apply_link(self) -> Callable[..., np.ndarray]:
+        from .links import apply_link
+
+        return apply_link
 
     def __getstate__(self) -> dict[str, Any]:
         """Copies and pickled estimators leave out what is cached for prediction."""
@@ -125,6 +130,8 @@ class TreeModel(TableModel):
     average: bool = False
     """Divide the sum by the number of steps, as forests do."""
     weight_changes: WeightChanges | None = None
+    partitions: np.ndarray | None = None
+    """(trees,) int32: in a partial forest, the partition whose rows grew each tree."""
     interval_scores: np.ndarray | None = None
     """A regression forest's out-of-bag errors, rising, from which its prediction intervals come."""
 
@@ -152,7 +159,8 @@ class TreeModel(TableModel):
             changed, latest = np.unique(changes.tree[::-1], return_index=True)
             trees = trees._replace(weight=trees.weight.copy())
             trees.weight[changed] = changes.weight[::-1][latest]
-        return replace(self, trees=trees, weight_changes=changes, best_step=None)
+        partitions = None if self.partitions is None else self.partitions[: len(trees.step)]
+        return replace(self, trees=trees, weight_changes=changes, partitions=partitions, best_step=None)
 
     @cached_property
     def _predictor(self) -> "Predictor":
@@ -160,30 +168,32 @@ class TreeModel(TableModel):
 
         return Predictor(self.trees, self.tree_weights, self.base, self.schema)
 
+    @cached_property
+    def _explainer(self) -> "TreeExplainer":
+        from .shap import TreeExplainer
+
+        return TreeExplainer(self)
+
     def margins(self, matrix: Any, threads: int | None = None) -> np.ndarray:
         return self._predictor.margins(matrix, threads)
 
-    def leaves(self, matrix: Any) -> np.ndarray:
+    def leaves(self, matrix: Any, threads: int | None = None) -> np.ndarray:
         """(rows, trees) int32: the leaf that each encoded row reaches, counted from its tree's root."""
-        return self._predictor.leaves(matrix)
+        return self._predictor.leaves(matrix, threads)
 
     def path(self, row: Any, tree: int) -> list[int]:
         """The nodes from a tree's root to the leaf of one encoded row, counted from the root."""
         return self._predictor.path(row, tree)
 
-    def margin_contributions(self, matrix: Any) -> np.ndarray:
-        from .shap import tree_contributions
-
-        return tree_contributions(self, matrix)
+    def margin_contributions(self, matrix: Any, threads: int | None = None) -> np.ndarray:
+        return self._explainer.contributions(matrix, threads)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Every array but `base`, by name."""
         arrays = self.trees._asdict()
         if self.weight_changes is not None:
             arrays |= dict(zip(_CHANGE_NAMES, self.weight_changes, strict=True))
-        if self.interval_scores is not None:
-            arrays["interval_scores"] = self.interval_scores
-        return arrays
+        return arrays | {name: array for name in _FOREST_NAMES if (array := getattr(self, name)) is not None}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray], **fields: Any) -> Self:
@@ -192,9 +202,10 @@ class TreeModel(TableModel):
         return cls(
             trees=Trees(*(arrays[name] for name in Trees._fields)),
             weight_changes=changes,
-            interval_scores=arrays.get("interval_scores"),
+            **{name: arrays.get(name) for name in _FOREST_NAMES},
             **fields,
         )
 
 
 _CHANGE_NAMES = ("change_step", "change_tree", "change_weight")
+_FOREST_NAMES = ("partitions", "interval_scores")

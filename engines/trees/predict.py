@@ -1,43 +1,152 @@
-"""The one predictor."""
+"""The one predictor. It chooses among kernels by the size of the batch, and all give the same bits."""
 
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..errors import InputError
 from ..schema import Schema
+from ..threads import even_ranges, spread, thread_count
 from .nodes import LEAF, Trees
-from .walk import find_leaves, goes_left
+from .walk import WALKERS, add_leaves, goes_left, walk
+
+if TYPE_CHECKING:
+    from .mask_plan import MaskPlan
+
+_FEW_WALKS = 1 << 13
+"""Up to this many pairs of a row and a tree are done in one call."""
+_WALKS_PER_THREAD = 1 << 15
+_WALKS_AT_ONCE = 1 << 17
+_MASK_WALKS, _MASK_ROWS = 1 << 20, 2048
+"""A smaller batch would not repay planning its masks."""
+_PIECE_VALUES = 1 << 22
 
 
 class Predictor:
+    """Safe to share between threads. Its trees are trusted, so check those from a file first."""
+
     def __init__(self, trees: Trees, weights: np.ndarray, base: np.ndarray, schema: Schema) -> None:
-        self.trees, self.weights, self.base, self.schema = trees, weights, base, schema
-
-    def _dense(self, matrix: Any) -> np.ndarray:
-        if isinstance(matrix, np.ndarray):
-            return np.ascontiguousarray(matrix, np.float64)
-        dense = np.full(matrix.shape, 0.0 if self.schema.absent == "zero" else np.nan)
-        dense[np.repeat(np.arange(len(dense)), np.diff(matrix.indptr)), matrix.indices] = matrix.data
-        return dense
-
-    def leaves(self, matrix: Any) -> np.ndarray:
-        leaves = np.empty((matrix.shape[0], len(self.weights)), np.int32)
-        for start in range(0, len(leaves), 1024):
-            find_leaves(self.trees, self._dense(matrix[start : start + 1024]), leaves[start : start + 1024])
-        return leaves
+        self._trees = trees = Trees(*map(_read_only, trees))
+        self._weights = _read_only(np.asarray(weights, np.float64))
+        self._base, self._width = np.array(base, np.float64, ndmin=2), len(schema.features)
+        self._absent = 0.0 if schema.absent == "zero" else np.nan
+        self._splits = (
+            trees.feature,
+            trees.threshold,
+            trees.left,
+            trees.flags,
+            trees.set_starts,
+            trees.set_words,
+        )
 
     def margins(self, matrix: Any, threads: int | None = None) -> np.ndarray:
-        trees, leaves = self.trees, self.leaves(matrix)
-        margins = np.tile(self.base, (len(leaves), 1))
-        for tree, first in enumerate(trees.output):
-            values = trees.value[trees.starts[tree] + leaves[:, tree]]
-            margins[:, first : first + values.shape[1]] += self.weights[tree] * values
+        rows, trees = self._checked_length(matrix), self._trees
+        margins = self._base.repeat(rows, 0)
+        if 0 < rows * len(self._weights) <= _FEW_WALKS and type(matrix) is np.ndarray:
+            leaves = self._walk(matrix.astype(np.float64, order="C"), trees.starts)
+            add_leaves(leaves, trees.starts, trees.output, self._weights, trees.value, margins)
+            return margins
+        add = self._add_by_walking
+        if rows >= _MASK_ROWS and rows * len(self._weights) >= _MASK_WALKS and self._mask_plan:
+            add = self._mask_plan.add
+        self._for_pieces(matrix, threads, lambda piece, span: add(piece, margins[span]))
         return margins
 
+    def leaves(self, matrix: Any, threads: int | None = None) -> np.ndarray:
+        leaves = np.empty((self._checked_length(matrix), len(self._weights)), np.int32)
+
+        def fill(piece: np.ndarray, span: slice) -> None:
+            for first, stop in self._tree_batches(len(piece)):
+                leaves[span, first:stop] = self._walk(piece, self._trees.starts[first : stop + 1]).T
+
+        self._for_pieces(matrix, threads, fill)
+        return leaves
+
     def path(self, row: Any, tree: int) -> list[int]:
-        trees, values = self.trees, self._dense(row).ravel()
+        row = row.reshape(1, -1)
+        self._checked_length(row)
+        trees, values = self._trees, next(self._pieces(row, 0, 1))[0][0].tolist()
         root, path = trees.starts[tree], [0]
         while trees.feature[node := root + path[-1]] != LEAF:
             split = trees.threshold[node], trees.flags[node], trees.set_starts, trees.set_words
             path.append(int(trees.left[node]) + (not goes_left(values[trees.feature[node]], *split)))
         return path
+
+    @cached_property
+    def _mask_plan(self) -> "MaskPlan | None":
+        from .mask_plan import MaskPlan, suits_masks
+
+        return MaskPlan(self._trees, self._weights) if suits_masks(self._trees) else None
+
+    def _checked_length(self, matrix: Any) -> int:
+        shape = matrix.shape
+        if len(shape) != 2 or shape[1] != self._width:
+            raise InputError(
+                f"The model takes rows of {self._width} features, not an array of shape {shape}."
+            )
+        return shape[0]
+
+    def _walk(self, piece: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        leaves = np.empty((len(starts) - 1, len(piece)), np.int32)
+        walk(piece, starts, *self._splits, np.empty(4 * WALKERS, np.int64), leaves)
+        return leaves
+
+    def _add_by_walking(self, piece: np.ndarray, margins: np.ndarray) -> None:
+        trees = self._trees
+        for first, stop in self._tree_batches(len(piece)):
+            starts, part = trees.starts[first : stop + 1], slice(first, stop)
+            leaves = self._walk(piece, starts)
+            add_leaves(leaves, starts, trees.output[part], self._weights[part], trees.value, margins)
+
+    def _tree_batches(self, rows: int) -> list[tuple[int, int]]:
+        count, size = len(self._weights), max(1, _WALKS_AT_ONCE // rows)
+        return [(first, min(first + size, count)) for first in range(0, count, size)]
+
+    def _for_pieces(
+        self, matrix: Any, threads: int | None, visit: Callable[[np.ndarray, slice], None]
+    ) -> None:
+        rows = matrix.shape[0]
+        if not isinstance(matrix, np.ndarray):
+            matrix = _canonical(matrix)
+        threads = max(1, min(thread_count(threads), rows, rows * len(self._weights) // _WALKS_PER_THREAD))
+
+        def visit_range(bounds: tuple[int, int]) -> None:
+            for piece, span in self._pieces(matrix, *bounds):
+                visit(piece, span)
+
+        spread(visit_range, even_ranges(rows, threads), threads)
+
+    def _pieces(self, matrix: Any, start: int, stop: int) -> Iterator[tuple[np.ndarray, slice]]:
+        """Dense, row-major pieces of bounded size, each good until the next is asked for."""
+        size = max(1, min(stop - start, _PIECE_VALUES // max(1, self._width)))
+        dtype = np.float32 if matrix.dtype == np.float32 else np.float64
+        spans = (slice(first, min(first + size, stop)) for first in range(start, stop, size))
+        if isinstance(matrix, np.ndarray):
+            for span in spans:
+                yield np.require(matrix[span], dtype, "CAWE"), span
+            return
+        dense = np.full((size, self._width), self._absent, dtype)
+        for span in spans:
+            bounds = matrix.indptr[span.start : span.stop + 1]
+            entries = slice(bounds[0], bounds[-1])
+            cells = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds)), matrix.indices[entries]
+            dense[cells] = matrix.data[entries]
+            yield dense[: len(bounds) - 1], span
+            dense[cells] = self._absent
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """Arrays from files are read-only, and numba would compile once for each kind."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+def _canonical(matrix: Any) -> Any:
+    matrix = matrix.tocsr()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
