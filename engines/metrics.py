@@ -117,29 +117,33 @@ class Queries:
         self, target: np.ndarray, outputs: np.ndarray, weight: Weight = None, k: float = math.inf
     ) -> float:
         """With gain 2^relevance - 1. A query with nothing relevant scores 1, as in XGBoost and LightGBM."""
+        return self._mean(self.ndcg_by_query(target, outputs, k), weight)
+
+    def ndcg_by_query(self, target: np.ndarray, outputs: np.ndarray, k: float = math.inf) -> np.ndarray:
+        """(queries,), by rising id."""
         gain, discount = np.exp2(target) - 1, (self.place < k) / np.log2(self.place + 2)
-        found, ideal = (self._sum(gain[self._ranked(by)] * discount) for by in (_column(outputs), target))
-        return self._mean_ratio(found, ideal, weight)
+        found, ideal = (self._sum(gain[self.ranked(by)] * discount) for by in (_column(outputs), target))
+        return _ratios(found, ideal)
 
     def map(
         self, target: np.ndarray, outputs: np.ndarray, weight: Weight = None, k: float = math.inf
     ) -> float:
         """Mean average precision, in which any target above 0 is relevant."""
-        relevant = (target[self._ranked(_column(outputs))] > 0).astype(float)
+        relevant = (target[self.ranked(_column(outputs))] > 0).astype(float)
         hits = np.cumsum(relevant)
         hits -= np.repeat((hits - relevant)[self.starts], self.sizes)
         found = self._sum(relevant * (self.place < k) * hits / (self.place + 1))
-        return self._mean_ratio(found, np.minimum(self._sum(relevant), k), weight)
+        return self._mean(_ratios(found, np.minimum(self._sum(relevant), k)), weight)
 
-    def _ranked(self, scores: np.ndarray) -> np.ndarray:
+    def ranked(self, scores: np.ndarray) -> np.ndarray:
+        """Row numbers query by query, each from its top score down."""
         return np.lexsort((-scores, self.query))
 
     def _sum(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, self.starts)
 
-    def _mean_ratio(self, found: np.ndarray, ideal: np.ndarray, weight: Weight) -> float:
-        ratios = np.divide(found, ideal, out=np.ones_like(found), where=ideal > 0)
-        return _mean(ratios, None if weight is None else np.bincount(self.query, weight) / self.sizes)
+    def _mean(self, values: np.ndarray, weight: Weight) -> float:
+        return _mean(values, None if weight is None else np.bincount(self.query, weight) / self.sizes)
 
 
 VALUE_METRICS: dict[str, Callable[..., float]] = {
@@ -202,6 +206,10 @@ def _classes(outputs: np.ndarray) -> int:
 def _mean(values: np.ndarray, weight: Weight) -> float:
     total = len(values) if weight is None else weight.sum()
     return float((values if weight is None else values * weight).sum() / total) if total else math.nan
+
+
+def _ratios(found: np.ndarray, ideal: np.ndarray) -> np.ndarray:
+    return np.divide(found, ideal, out=np.ones_like(found), where=ideal > 0)
 
 
 def _each_against_rest(metric: Metric, target: np.ndarray, outputs: np.ndarray, weight: Weight) -> float:

@@ -204,6 +204,15 @@ class BoostingSettings:
             aliases=("tweedie_variance_power",),
         ),
     ] = 1.5
+    softmax_hessian: Annotated[
+        float | None,
+        _goal(
+            "Softmax damping",
+            "Multiplies softmax's hessian. XGBoost has 2. Empty: K/(K-1), as in LightGBM.",
+            gt=0,
+            le=1e6,
+        ),
+    ] = None
     rank_depth: Annotated[
         int,
         _goal(

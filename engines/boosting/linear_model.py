@@ -1,0 +1,97 @@
+"""The linear booster's model. Importing it imports neither numba nor scipy."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from ..schema import Schema
+from ..trees.model import TableModel
+
+
+def column_starts(schema: Schema) -> np.ndarray:
+    """(features + 1,) int64: each feature's first design column. A number has one, and so has each category."""
+    return np.cumsum([0, *(1 if f.categories is None else len(f.categories) for f in schema.features)])
+
+
+def design_matrix(schema: Schema, matrix: Any) -> Any:
+    """(rows, columns) CSR from an encoded matrix. Missing values and unseen categories leave no entry."""
+    from scipy import sparse
+
+    categorical = np.array([feature.categories is not None for feature in schema.features])
+    blocks = []
+    for run in np.split(np.arange(len(categorical)), np.flatnonzero(categorical[1:] | categorical[:-1]) + 1):
+        part = matrix if len(run) == len(categorical) else matrix[:, run[0] : run[-1] + 1]
+        if (categories := schema.features[run[0]].categories) is None:
+            block = sparse.csr_matrix(part, dtype=np.float64, copy=True)
+            block.data[np.isnan(block.data)] = 0
+        else:
+            codes = (part.toarray() if sparse.issparse(part) else part)[:, 0]
+            rows = np.flatnonzero(codes >= 0)
+            entries = np.ones(len(rows)), (rows, codes[rows].astype(np.int64))
+            block = sparse.csr_matrix(entries, (len(codes), len(categories)))
+        blocks.append(block)
+    return sparse.hstack(blocks, format="csr")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LinearModel(TableModel):
+    """Margins are `base + intercepts[-1] + design_matrix(...) @ coefficients[-1]`.
+
+    A number contributes its value times its coefficient, in the column's own units, and a category its own
+    coefficient. NaN and unseen categories contribute nothing.
+    """
+
+    coefficients: np.ndarray
+    """(steps, columns, outputs) float32, as they were after each step."""
+    intercepts: np.ndarray
+    """(steps, outputs) float64."""
+
+    @property
+    def steps(self) -> int:
+        return len(self.intercepts)
+
+    @cached_property
+    def column_starts(self) -> np.ndarray:
+        return column_starts(self.schema)
+
+    @property
+    def slopes(self) -> np.ndarray:
+        """(columns, outputs) float64: the newest coefficients."""
+        return self.coefficients[-1:].sum(axis=0, dtype=np.float64)
+
+    @property
+    def offset(self) -> np.ndarray:
+        """(outputs,): the margins of a row of zeros."""
+        return self.base + self.intercepts[-1:].sum(axis=0)
+
+    def at(self, step: int) -> Self:
+        return replace(
+            self, coefficients=self.coefficients[:step], intercepts=self.intercepts[:step], best_step=None
+        )
+
+    def margins(self, matrix: Any, threads: int | None = None) -> np.ndarray:
+        if isinstance(matrix, np.ndarray) and all(
+            feature.categories is None for feature in self.schema.features
+        ):
+            return np.where(np.isnan(matrix), 0, matrix) @ self.slopes + self.offset
+        return design_matrix(self.schema, matrix) @ self.slopes + self.offset
+
+    def margin_contributions(self, matrix: Any) -> np.ndarray:
+        """Each feature's term. The baseline is the intercept, as in XGBoost."""
+        entries = design_matrix(self.schema, matrix).tocoo()
+        shares = np.zeros((matrix.shape[0], len(self.base), len(self.schema.features) + 1))
+        features = np.searchsorted(self.column_starts, entries.col, side="right") - 1
+        shares[entries.row, :, features] = entries.data[:, None] * self.slopes[entries.col]
+        shares[:, :, -1] = self.offset
+        return shares
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Every array but `base`, by name."""
+        return {"coefficients": self.coefficients, "intercepts": self.intercepts}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray], **fields: Any) -> Self:
+        """Undo `to_arrays`, given the other fields. The arrays are trusted: check a file's first."""
+        return cls(coefficients=arrays["coefficients"], intercepts=arrays["intercepts"], **fields)
