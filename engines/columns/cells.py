@@ -9,7 +9,7 @@ import polars as pl
 MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "?", "null", "NULL", "Null", "nan", "NaN", "NAN", "\\N")
 """What stands for a missing value in any column. "None" is not here: it is often a real category."""
 
-_GAPS_AMONG_VALUES = (
+GAPS_AMONG_VALUES = (
     *("na", "n/a", "n.a.", "none", "nil", "nat", "missing", "unknown", "-", "--", "–", "—", "."),
     *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 )
@@ -24,7 +24,7 @@ def tidy(text: pl.Series, missing: Sequence[str] | None = None) -> pl.Series:
 
 def without_gaps(text: pl.Series) -> pl.Series:
     """Tidy cells of a number or date column, with null for the dashes and the like that mark its gaps."""
-    return _without(text, text.str.to_lowercase().is_in(_GAPS_AMONG_VALUES))
+    return _without(text, text.str.to_lowercase().is_in(GAPS_AMONG_VALUES))
 
 
 def without_codes(numbers: pl.Series, missing: Sequence[str] | None) -> pl.Series:

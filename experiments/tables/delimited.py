@@ -184,8 +184,10 @@ class Delimited(Source):
                 yield ahead.popleft().result()
         if skipped:
             self.note(f"Skipped ragged rows: {len(skipped):,}, the first on line {min(skipped):,}.")
-        if self.file.encoding and not self.file.encoding.startswith("utf") and not self.settings.encoding:
-            self.note(f"The text was read as {self.file.encoding}. If letters look wrong, set encoding.")
+        if self.file.encoding and not self.file.encoding.lower().startswith("utf"):
+            self.encoding = self.file.encoding
+            if not self.settings.encoding:
+                self.note(f"The text was read as {self.encoding}. If letters look wrong, set encoding.")
 
     def body(self) -> Iterator[Block]:
         for block in self.file.blocks(self.dialect.quote.encode()):
@@ -257,6 +259,8 @@ class Delimited(Source):
         lines, rows = [], []
         try:
             for line, cells in self.dialect.rows(block.content.decode(), block.first_line, strict=True):
+                if cells == ["```"]:
+                    continue
                 if len(cells) < width and policy == "pad":
                     cells += [""] * (width - len(cells))
                 if len(cells) >= width and not any(cells[width:]):

@@ -9,7 +9,7 @@ import polars as pl
 from ...engines.columns.names import listed, quoted
 from .labels import numbers_of
 from .roles import FEATURE_ROLES, Roles
-from .table import Table
+from .table import Table, sparse_names
 from .task import TableTask
 
 _RARE_ROWS = 10
@@ -61,6 +61,8 @@ def table_findings(table: Table, roles: Roles) -> list[Finding]:
 
 def task_findings(task: TableTask) -> list[Finding]:
     findings, table, target = [], task.table, (task.target,)
+    if table.sparse is not None and (note := sparse_names(table, task.settings)[1]):
+        findings.append(Finding(note))
     if unlabelled := len(table) - len(task.labelled):
         where = table.place(int(np.isnan(task.targets).argmax()))
         findings.append(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from ...engines.columns.cells import MISSING_WORDS
+from ...engines.columns.cells import GAPS_AMONG_VALUES, MISSING_WORDS
 from ...engines.columns.names import loose_name, quoted
 from ...engines.errors import InputError
 from .settings import ReadSettings
@@ -15,11 +15,11 @@ Row = tuple[int, list[str]]
 """A row's line number, and its cells without the spaces round them."""
 
 _VALUE = re.compile(
-    r"[-+−(]?[$€£¥]? ?[-+]?[.,]?\d[\d\s.,:/'TZ+-]*(?:e[-+]?\d+)?\)? ?(?:[%€]|[ap]m)?"
+    r"[-+−－(]?[$€£¥]? ?[-+]?[.,]?\d[\d\s.,．:/'TZ+-]*(?:e[-+]?\d+)?\)? ?(?:[%€]|[ap]m)?"
     r"|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}.*|[a-z]{3,9} \d\d?, \d{4}.*|true|false|[-+]?inf",
     re.IGNORECASE,
 )
-_GAPS = {"", "-", "none", *(word.lower() for word in MISSING_WORDS)}
+_GAPS = {"", *GAPS_AMONG_VALUES, *(word.lower() for word in MISSING_WORDS)}
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class _Judge:
         if at + 1 >= len(self.rows):
             return False
         words, values = self._split(self.rows[at])
-        return bool(words) and not values and (len(words) > 1 or _filled(self.rows[at]) == 1)
+        return bool(words) and not values and (len(self.typed) > 1 or _filled(self.rows[at]) == 1)
 
     def _known(self, cells: list[str]) -> int:
         """How many expected names a row holds. A number proves nothing, as it may be a value."""
@@ -160,7 +160,7 @@ class _Judge:
         words, values = self._split(cells)
         if self._known(cells) and not self._recurs(at):
             return True
-        if words and len(words) >= len(values):
+        if words and (not values or (len(words) >= len(values) and not self._recurs(at))):
             return True
         if values:
             return self._count_up(values, bool(words))

@@ -12,7 +12,7 @@ from ...engines.columns.cells import first_true
 from ...engines.columns.names import quoted
 from ...engines.errors import InputError
 from .limits import MAX_SPARSE_COLUMNS, check_columns
-from .source import Batch, Source, distinct_names
+from .source import Batch, Source
 from .text import Block, TextFile
 
 _LINE = re.compile(r"(?:[-+.\w]+(?::[-+.\w]+)?\s+)?(?:qid:\S+\s+)?\d+:[-+.\w]+(?:\s+\d+:\S*)*", re.ASCII)
@@ -58,28 +58,16 @@ def _starts_with_weight(line: str) -> bool:
     return bool(found) and (found[2] == "qid" or not found[1].isdecimal() or int(found[1]) >= int(found[2]))
 
 
-def feature_names(feature_map: Path, width: int) -> list[str]:
-    """Names for at least `width` columns. Data that ends one past its map counts from 1, and the map from 0."""
-    names = _read_feature_map(feature_map)
-    if width == len(names) + 1:
-        names.insert(0, "")
-    elif width > len(names):
-        raise InputError(
-            f"{feature_map.name} names {len(names):,} features, but the data has index {width - 1:,}."
-        )
-    return distinct_names([name or "f0" for name in names])
-
-
-def _read_feature_map(path: Path) -> list[str]:
-    """The names in XGBoost's lines of `index name type`."""
+def read_feature_map(path: Path) -> list[tuple[str, str]]:
+    """The name and type in each of XGBoost's lines of `index name type`."""
     if not path.is_file():
         raise InputError(f"There is no feature map at {path}.")
-    names: list[str] = []
+    names: list[tuple[str, str]] = []
     for block in TextFile(path).blocks():
         for number, line in enumerate(block.content.decode().split("\n"), block.first_line):
-            found = re.fullmatch(r"\s*(\d+)\s+(.+?)\s+(?:i|q|c|int|float)\s*", line)
+            found = re.fullmatch(r"\s*(\d+)\s+(.+?)\s+(i|q|c|int|float)\s*", line)
             if found and int(found[1]) == len(names):
-                names.append(found[2])
+                names.append((found[2], found[3]))
             elif line.strip():
                 raise InputError(
                     f"{path.name}, line {number:,}: expected {len(names)}, a name and a type (i, q, c, int or "

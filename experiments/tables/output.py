@@ -8,11 +8,8 @@ import polars as pl
 from ...engines.columns.frames import category_name
 from ...engines.files import whole_file
 from ...engines.trees.model import TableModel
+from ..spreadsheet import FORMULA, SIGNED_NUMBER
 from .validation import ValidationOutputs
-
-_FORMULA = r"^[=@\t\r]|^[+-].*[(!|=@*&A-Za-z]"
-"""Cells that a spreadsheet would run or turn into an error. A sign before a number, or alone, is harmless."""
-_NUMBER = r"^[+-](?:[\d.]+[eE][+-]?\d+|inf)$"
 
 
 def prediction_columns(model: TableModel, outputs: np.ndarray) -> list[pl.Series]:
@@ -53,5 +50,5 @@ def _labels(name: str, model: TableModel, indices: np.ndarray) -> pl.Series:
 
 
 def _inert(text: pl.Series) -> pl.Series:
-    risky = (text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).fill_null(False)
+    risky = (text.str.contains(FORMULA) & ~text.str.contains(SIGNED_NUMBER)).fill_null(False)
     return ("'" + text).zip_with(risky, text).alias(text.name) if risky.any() else text

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
 import polars as pl
 
 from ...engines.columns.names import quoted
@@ -64,7 +63,11 @@ def assign_roles(table: Table, settings: TableSettings) -> Roles:
         roles[name] = chosen.get(name) or _role_of_type(column, name in table.facts.categories)
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
             screened[name] = "not single values"
-        elif settings.screen_columns and name not in chosen and (reason := _unusable(column)):
+        elif (
+            settings.screen_columns
+            and name not in chosen
+            and (reason := _unusable(column, table.facts.share == 1))
+        ):
             screened[name] = reason
     roles |= dict.fromkeys(screened, "ignored")
     return Roles(
@@ -78,46 +81,41 @@ def _role_of_type(column: pl.Series, is_category: bool) -> Role:
     return "date" if column.dtype in (pl.Date, pl.Datetime) else "number"
 
 
-def _unusable(column: pl.Series) -> str | None:
+def _unusable(column: pl.Series, is_whole: bool) -> str | None:
     """Why a column is no use as a feature, if it is not. The target has no part in this."""
-    if column.head(50).n_unique() == 1 and column.n_unique() == 1:
+    if is_whole and column.head(50).n_unique() == 1 and column.n_unique() == 1:
         return "empty" if column[0] is None or column[0] != column[0] else "constant"
     if column.count() < _LEAST_ROWS:
         return None
     if column.dtype == pl.String:
-        sample = sampled(column.drop_nulls(), _SAMPLE_ROWS)
-        distinct = sample.unique()
-        if 2 * len(distinct) > len(sample) or _TEXT_NAME.search(column.name) or _ID_NAME.search(column.name):
-            # A sample overstates how varied a long column is.
-            share = (
-                len(distinct) / len(sample)
-                if len(sample) == column.count()
-                else column.n_unique() / column.count()
-            )
-            words = distinct.head(1000).str.count_matches(r"\S+|[\p{Han}\p{Hiragana}]{2}").to_numpy().mean()
-            if words >= 4 and (share > 0.5 or _TEXT_NAME.search(column.name)):
-                return "free text"
-            if share > (0.5 if _ID_NAME.search(column.name) else 0.9):
-                return "id-like"
-    elif column.dtype.is_numeric() and (
-        _ID_NAME.search(column.name) or _COUNTER_NAME.search(column.name) or _counts_rows(column)
-    ):
-        values = column.drop_nulls().cast(pl.Float64)
-        if ((values % 1 == 0).all() and values.n_unique() > max(24, len(values) / 4)) or _counts_rows(column):
-            in_order = np.mean(np.diff(values.to_numpy()) == 1) > 0.5
-            return (
-                "id-like"
-                if in_order or (_ID_NAME.search(column.name) and 2 * values.n_unique() > len(values))
-                else None
-            )
-    return None
+        return _unusable_text(column.drop_nulls())
+    return "id-like" if column.dtype.is_numeric() and _numbers_rows(column) else None
 
 
-def _counts_rows(column: pl.Series) -> bool:
+def _unusable_text(text: pl.Series) -> str | None:
+    sample = sampled(text, _SAMPLE_ROWS).unique(maintain_order=True)
+    is_id, is_prose = _ID_NAME.search(text.name), _TEXT_NAME.search(text.name)
+    if 2 * len(sample) <= min(len(text), _SAMPLE_ROWS) and not is_prose:
+        return None
+    variety = text.n_unique() / len(text)
+    words = sample.head(1000).str.count_matches(r"[\p{Han}\p{Hiragana}]{2}|\S+").to_numpy().mean()
+    if words >= 4 and (variety > 0.5 or is_prose):
+        return "free text"
+    return "id-like" if variety > (0.5 if is_id else 0.9) else None
+
+
+def _numbers_rows(column: pl.Series) -> bool:
+    """Whether numbers only tell rows apart. Amounts may all differ too, so the name or order must say so."""
     first = column[0]
-    return (
-        first in (0, 1) and column[-1] == first + len(column) - 1 and (column.diff().drop_nulls() == 1).all()
-    )
+    if first in (0, 1) and column[-1] == first + len(column) - 1 and (column.diff() == 1).all():
+        return True
+    is_id = bool(_ID_NAME.search(column.name))
+    if not is_id and not _COUNTER_NAME.search(column.name):
+        return False
+    values = column.drop_nulls().cast(pl.Float64)
+    variety = values.n_unique() / len(values)
+    in_order = 2 * (values.diff() == 1).sum() > len(values)
+    return (values % 1 == 0).all() and ((is_id and variety > 0.5) or (in_order and variety > 0.25))
 
 
 def task_of(target: pl.Series, is_category: bool, settings: TableSettings, implied: Task | None) -> Task:

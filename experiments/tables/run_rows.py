@@ -4,14 +4,18 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from ...engines.errors import InputError
 from ..run import Run
 from . import run_files
+from .attached import attached_rows
 from .opening import fingerprint
 from .reader import load_table
 from .run_files import DataChangedError
 from .run_tables import RunTables
 from .settings import TableSettings
+from .streaming import StreamedTables
 from .task import Rows, TableTask
 from .validation import ValidationOutputs, held_out_outputs, prior_of
 
@@ -64,6 +68,8 @@ def validation_outputs(run: Run, step: int | None = None) -> ValidationOutputs:
         return stored
     if not run.kind.sections:
         model, rows = run_files.current_model(run, step).best(), _attached_rows(run)
+        if np.isnan(rows.dataset.target).all():
+            raise DataChangedError("The attached table has no target column. Attach one that has.")
         prior = prior_of(rows.dataset.target, rows.dataset.weight, len(model.schema.classes))
         return held_out_outputs([(model, rows.dataset, rows.lines)], prior)
     run_files.current_model(run)
@@ -86,9 +92,8 @@ def attach_table(run: Run, path: Path | str, target: str | None = None) -> None:
     data = os.path.abspath(os.path.expanduser(path))
     found = fingerprint(data)
     if not run.kind.sections:
-        attached = {"data": data, "target": target}
-        _rows_for_import(run, attached)
-        run.inform(attached=attached, fingerprints={"data": found})
+        attached_rows(run_files.current_model(run).schema, data, target)
+        run.inform(attached={"data": data, "target": target}, fingerprints={"data": found})
         return
     names = [name for name, known in run.record.info.get("fingerprints", {}).items() if known == found]
     if not names:
@@ -108,20 +113,14 @@ def _tables(run: Run, split: str) -> RunTables:
     found = run_files.require_unchanged(run, "data", settings.data)
     if split in files:
         run_files.require_unchanged(run, split, files[split])
+    if run.config.resolved.get("partitions", 1) > 1:
+        return StreamedTables(settings, run.record.info.get("task"))
     table = load_table(settings, run.workspace.folder, known=found)
     return RunTables(TableTask(table, settings, run.record.info.get("task")))
 
 
 def _attached_rows(run: Run) -> Rows:
     if not (attached := run.record.info.get("attached")):
-        raise DataChangedError(
-            "This model came without its table. Attach one with the same columns and a target."
-        )
+        raise DataChangedError("This model came without its table. Attach one that has the same columns.")
     run_files.require_unchanged(run, "data", attached["data"])
-    return _rows_for_import(run, attached)
-
-
-def _rows_for_import(run: Run, attached: dict) -> Rows:
-    from .attached import attached_rows
-
     return attached_rows(run_files.current_model(run).schema, attached["data"], attached["target"])

@@ -23,14 +23,18 @@ class RunTables:
     def fold_count(self) -> int:
         return len(self.task.split.folds)
 
+    @property
+    def training_rows(self) -> int:
+        split = self.task.split
+        return len(split.fitted if self.settings.folds else split.folds[0][0])
+
     def has(self, split: str) -> bool:
         held = {"valid": self.task.split.folds[0][1], "test": self.task.split.test}
         return split == "train" or split in self._files or len(held.get(split, ())) > 0
 
     def schema(self, fold: int | None) -> Schema:
         """That of a fold's training rows, counted from 0, or with None that of all rows but the test's."""
-        split = self.task.split
-        schema = self.task.fit_schema(split.fitted if fold is None else split.folds[fold][0])
+        schema = self._fit_schema(fold)
         if self.settings.valid and self.task.classes:
             schema = msgspec.structs.replace(
                 schema, classes=self.task.classes_with(self._other("valid", schema))
@@ -84,6 +88,10 @@ class RunTables:
             raise SettingsError({"test_fraction": "is too small to hold out any of these rows."})
         if not len(split.folds[0][0]):
             raise InputError("No rows are left to train on.")
+
+    def _fit_schema(self, fold: int | None) -> Schema:
+        split = self.task.split
+        return self.task.fit_schema(split.fitted if fold is None else split.folds[fold][0])
 
     def _other(self, name: str, schema: Schema) -> OtherFile:
         if name not in self._others:

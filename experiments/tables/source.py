@@ -46,6 +46,8 @@ class Source:
     notes: list[str] = field(default_factory=list)
     """What was skipped or assumed. Reading the rows may add to it."""
     row_word: str = "line"
+    encoding: str | None = None
+    """What its text turned out to be in, if not in Unicode."""
     doubt_points: bool = False
     """Whether 1.234 may be a whole number here."""
     shown: set[str] = field(default_factory=set)

@@ -10,11 +10,13 @@ import numpy as np
 import polars as pl
 
 from ...engines.columns.conventions import Conventions
+from ...engines.formats.feature_map import paired_with_map
 from ...engines.schema import Reading
+from .libsvm import read_feature_map
 from .limits import check_memory
 from .opening import OpenTable
 from .settings import ReadSettings
-from .source import Batch
+from .source import Batch, distinct_names
 from .values import ColumnKind, Interpreter
 
 Progress = Callable[[float], object]
@@ -58,6 +60,16 @@ class Table:
         return lambda row: f"{self.path.name}, {self.facts.row_word} {lines[row]:,}"
 
 
+def sparse_names(table: Table, settings: ReadSettings) -> tuple[list[str], str]:
+    """The names of a libsvm file's features, and anything assumed in pairing them with a feature map."""
+    width = table.sparse.shape[1]
+    if not settings.feature_map:
+        return [f"f{index}" for index in range(width)], ""
+    entries = read_feature_map(Path(settings.feature_map))
+    entries, note = paired_with_map(entries, width, bool(table.sparse.indices.all()))
+    return distinct_names([name for name, _ in entries]), note
+
+
 def read_rows(
     opened: OpenTable,
     settings: ReadSettings,
@@ -96,7 +108,7 @@ def typed_table(
         header=source.header,
         separator=settings.separator,
         quote=settings.quote,
-        encoding=settings.encoding,
+        encoding=source.encoding,
         first_index=settings.first_index,
         conventions=tuple(interpreter.conventions.settled.items()),
         units=tuple(interpreter.units.items()),

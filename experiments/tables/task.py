@@ -20,7 +20,7 @@ from .roles import FEATURE_ROLES, Roles, assign_roles, task_of
 from .settings import TableSettings
 from .source import Batch, Source
 from .splits import Split, split_rows
-from .table import Table, joined
+from .table import Table, joined, sparse_names
 from .values import ColumnKind
 
 _REGRESSION_STRATA = 10
@@ -139,7 +139,7 @@ class TableTask:
         """The schema as these rows alone show it, so that a category only in other rows is an unseen one."""
         table, roles = self.table, self.roles
         if table.sparse is not None:
-            features = tuple(map(Feature, sparse_names(table, self.settings)))
+            features = tuple(map(Feature, sparse_names(table, self.settings)[0]))
         else:
             columns = {
                 name: table.frame[name].gather(rows if role != "number" else rows[:1])

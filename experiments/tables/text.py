@@ -4,7 +4,9 @@ import bz2
 import codecs
 import gzip
 import io
+import itertools
 import lzma
+import math
 import re
 import zlib
 from collections.abc import Iterator
@@ -23,7 +25,7 @@ BLOCK_BYTES = 8 << 20
 _FIRST_BLOCK_LINES = 30
 _LONGEST_QUOTED_BYTES = 1 << 20
 _UNPACKERS = {b"\x1f\x8b": gzip.open, b"BZh91AY&": bz2.open, b"\xfd7zXZ\0": lzma.open}
-_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _WINDOWS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949", "cp950"]
 
 
@@ -43,7 +45,7 @@ def count_byte(content: bytes, byte: bytes) -> int:
 class TextFile:
     def __init__(self, path: Path, encoding: str | None = None, likely: str | None = None) -> None:
         self.path = path
-        self._candidates = _UNICODE + ([likely] if likely else _WINDOWS)
+        self._candidates = ["utf_8", *([likely] if likely else _WINDOWS)]
         self.encoding = encoding
         """None for as long as the file has been plain ASCII."""
         try:
@@ -53,7 +55,8 @@ class TextFile:
 
     def head(self) -> str:
         text = next(self.blocks(), Block(b"", 1, 0, 1)).content.decode()
-        if len(re.findall("[\0-\x08\x0e-\x19]", text[:4096])) > 2 + len(text[:4096]) // 20:
+        start = text[:4096]
+        if len(re.findall("[\0-\x08\x0e-\x19\ue000-\uf8ff]", start)) > 2 + len(start) // 25:
             raise self._binary()
         if not text.strip():
             raise InputError(f"{self.path.name} is empty.")
@@ -94,7 +97,7 @@ class TextFile:
                     more = bool(file.peek(1))
                 except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
                     raise InputError(f"{self.path.name} is cut off or damaged: {error}.") from None
-                if self.encoding is None and (not chunk.isascii() or (not unpacked and b"\0" in chunk)):
+                if self.encoding is None and (not chunk.isascii() or (not unpacked and b"\0" in chunk[:2])):
                     self.encoding = self._detect(chunk)
                 unpacked += len(chunk)
                 check_expansion(self.path, packed.tell(), unpacked)
@@ -107,15 +110,17 @@ class TextFile:
     def _detect(self, chunk: bytes) -> str:
         import charset_normalizer
 
-        telling = chunk[:65536]
-        if b"\0" not in chunk[:1024]:
-            telling = b"".join([line for line in io.BytesIO(chunk) if not line.isascii()][:500]) or telling
+        is_wide = chunk.startswith((codecs.BOM_LE, codecs.BOM_BE)) or 10 * chunk.count(0) > len(chunk)
+        lines = (line for line in io.BytesIO(chunk) if not line.isascii())
         matches = charset_normalizer.from_bytes(
-            telling, cp_isolation=self._candidates, preemptive_behaviour=False
+            chunk[:65536] if is_wide else b"".join(itertools.islice(lines, 500)),
+            cp_isolation=_WIDE if is_wide else self._candidates,
+            threshold=math.inf,
+            preemptive_behaviour=False,
         )
-        if (best := matches.best()) is None:
+        if not matches:
             raise self._binary()
-        return best.encoding
+        return min(matches, key=_unlikeliness).encoding
 
     def _recode(self, decoder: codecs.IncrementalDecoder, chunk: bytes, more: bool) -> bytes:
         try:
@@ -133,6 +138,13 @@ class TextFile:
             f"{self.path.name} is a binary file, not a table that Sapwood reads (CSV, TSV, Parquet, Excel, "
             "ARFF or libsvm). If it is text, set encoding."
         )
+
+
+def _unlikeliness(match: Any) -> tuple[bool, float]:
+    """A table has too few words for the library's own ranking, which can pass over valid UTF-8."""
+    is_commonest = "cp1252" in match.could_be_from_charset
+    merit = 0.1 * (match.coherence + match.multi_byte_usage) + 0.05 * is_commonest
+    return match.encoding != "utf_8", match.chaos - merit
 
 
 def _first_line(content: bytes) -> int:

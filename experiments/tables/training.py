@@ -24,6 +24,7 @@ from .reader import load_table
 from .run_files import FINAL_FOLD, HOLDOUT_MODEL, MODEL
 from .run_tables import RunTables, unseen_counts, unseen_note
 from .settings import TableSettings
+from .streaming import StreamedTables
 from .task import TableTask
 from .validation import held_out_outputs, outputs_of
 
@@ -53,6 +54,8 @@ class Training:
             self._test(model.best())
 
     def _read(self) -> RunTables:
+        if self.engine.partitions > 1:
+            return StreamedTables(self.settings, self.engine.implied_task(), self._reading)
         table = load_table(
             self.settings, self.context.run.workspace.folder, self._reading, self.fingerprints["data"]
         )
@@ -165,7 +168,7 @@ class Training:
                 "There are too few rows, groups or times to hold any out, so there is no validation."
             )
         rows = {
-            "train": len(split.fitted if settings.folds else split.folds[0][0]),
+            "train": tables.training_rows,
             "valid": sum(len(lines) for _, lines in self._held_out),
             "test": len(split.test),
         }

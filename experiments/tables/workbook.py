@@ -1,5 +1,6 @@
 """One sheet of an Excel or OpenDocument workbook."""
 
+import logging
 import re
 import zipfile
 import zlib
@@ -13,12 +14,16 @@ import polars as pl
 from ...engines.columns.cells import tidy
 from ...engines.columns.names import listed, match_names
 from ...engines.errors import InputError
-from .layout import find_layout
+from .layout import Row, find_layout
 from .limits import MAX_SHEET_CELLS, check_expansion, check_memory
 from .settings import ReadSettings
 from .source import InMemory, Source
 
 _TOP_ROWS = 200
+_TABLE_ROWS = 10
+
+# It would otherwise warn on standard error of every empty column.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def open_workbook(path: Path, settings: ReadSettings, expected: Collection[str]) -> Source:
@@ -65,16 +70,11 @@ def _read(
     path: Path, book: fastexcel.ExcelReader, settings: ReadSettings, expected: Collection[str]
 ) -> Source:
     sheets = book.sheet_names
-    for name in [_chosen(path, sheets, settings.sheet)] if settings.sheet else sheets:
-        sheet = book.load_sheet(
-            name, header_row=None, skip_rows=0, n_rows=_TOP_ROWS + (settings.skip_rows or 0), dtypes="string"
-        )
-        cells = ([(cell or "").strip() for cell in row] for row in sheet.to_polars().rows())
-        if rows := [(line, row) for line, row in enumerate(cells, 1) if any(row)]:
-            break
-    else:
+    names = [_chosen(path, sheets, settings.sheet)] if settings.sheet else sheets
+    name, rows = _first_table(book, names, _TOP_ROWS + (settings.skip_rows or 0))
+    if not rows:
         raise InputError(
-            f"{path.name} is empty." if not settings.sheet else f"Sheet {settings.sheet!r} is empty."
+            f"Sheet {name!r} of {path.name} is empty." if settings.sheet else f"{path.name} is empty."
         )
     layout = find_layout(path.name, rows, settings, expected)
 
@@ -102,6 +102,18 @@ def _read(
         frame=frame.filter(filled),
         lines=layout.first_line + np.flatnonzero(filled),
     )
+
+
+def _first_table(book: fastexcel.ExcelReader, names: list[str], count: int) -> tuple[str, list[Row]]:
+    """The first sheet that looks like a table and not a cover note, or else the fullest, with its top rows."""
+    tops = {}
+    for name in names:
+        frame = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=count, dtypes="string").to_polars()
+        cells = ([(cell or "").strip() for cell in row] for row in frame.rows())
+        tops[name] = [(line, row) for line, row in enumerate(cells, 1) if any(row)]
+        if sum(len(row) - row.count("") > 1 for _, row in tops[name]) >= _TABLE_ROWS:
+            return name, tops[name]
+    return max(tops.items(), key=lambda top: sum(len(row) for _, row in top[1]))
 
 
 def _chosen(path: Path, sheets: list[str], wanted: str) -> str:
