@@ -103,7 +103,7 @@ def describe(table: Table, settings: TableSettings, implied: Task | None = None)
     ]
     width = len(columns)
     if table.sparse is not None:
-        names, _ = sparse_names(table, settings)
+        names = sparse_names(table, settings)
         features = _first_features(table, names, settings)
         summaries += [
             replace(_summary(column, "number", "", count, False), can_change=False) for column in features

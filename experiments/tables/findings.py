@@ -61,8 +61,9 @@ def table_findings(table: Table, roles: Roles) -> list[Finding]:
 
 def task_findings(task: TableTask) -> list[Finding]:
     findings, table, target = [], task.table, (task.target,)
-    if table.sparse is not None and (note := sparse_names(table, task.settings)[1]):
-        findings.append(Finding(note))
+    if table.sparse is not None and task.settings.feature_map:
+        first = 1 if sparse_names(table, task.settings)[0] == "f0" else 0
+        findings.append(Finding(f"The feature map's first name goes to index {first}."))
     if unlabelled := len(table) - len(task.labelled):
         where = table.place(int(np.isnan(task.targets).argmax()))
         findings.append(

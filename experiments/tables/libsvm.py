@@ -58,7 +58,19 @@ def _starts_with_weight(line: str) -> bool:
     return bool(found) and (found[2] == "qid" or not found[1].isdecimal() or int(found[1]) >= int(found[2]))
 
 
-def read_feature_map(path: Path) -> list[tuple[str, str]]:
+def feature_entries(feature_map: Path, width: int) -> list[tuple[str, str]]:
+    """A name and a type for at least `width` columns. Data that ends one past its map counts from 1."""
+    entries = _read_feature_map(feature_map)
+    if width == len(entries) + 1:
+        return [("f0", "q"), *entries]
+    if width > len(entries):
+        raise InputError(
+            f"{feature_map.name} names {len(entries):,} features, but the data has index {width - 1:,}."
+        )
+    return entries
+
+
+def _read_feature_map(path: Path) -> list[tuple[str, str]]:
     """The name and type in each of XGBoost's lines of `index name type`."""
     if not path.is_file():
         raise InputError(f"There is no feature map at {path}.")

@@ -10,9 +10,8 @@ import numpy as np
 import polars as pl
 
 from ...engines.columns.conventions import Conventions
-from ...engines.formats.feature_map import paired_with_map
 from ...engines.schema import Reading
-from .libsvm import read_feature_map
+from .libsvm import feature_entries
 from .limits import check_memory
 from .opening import OpenTable
 from .settings import ReadSettings
@@ -60,14 +59,11 @@ class Table:
         return lambda row: f"{self.path.name}, {self.facts.row_word} {lines[row]:,}"
 
 
-def sparse_names(table: Table, settings: ReadSettings) -> tuple[list[str], str]:
-    """The names of a libsvm file's features, and anything assumed in pairing them with a feature map."""
+def sparse_names(table: Table, settings: ReadSettings) -> list[str]:
     width = table.sparse.shape[1]
     if not settings.feature_map:
-        return [f"f{index}" for index in range(width)], ""
-    entries = read_feature_map(Path(settings.feature_map))
-    entries, note = paired_with_map(entries, width, bool(table.sparse.indices.all()))
-    return distinct_names([name for name, _ in entries]), note
+        return [f"f{index}" for index in range(width)]
+    return distinct_names([name for name, _ in feature_entries(Path(settings.feature_map), width)])
 
 
 def read_rows(

@@ -139,7 +139,7 @@ class TableTask:
         """The schema as these rows alone show it, so that a category only in other rows is an unseen one."""
         table, roles = self.table, self.roles
         if table.sparse is not None:
-            features = tuple(map(Feature, sparse_names(table, self.settings)[0]))
+            features = tuple(map(Feature, sparse_names(table, self.settings)))
         else:
             columns = {
                 name: table.frame[name].gather(rows if role != "number" else rows[:1])
