@@ -77,16 +77,21 @@ class TableEstimator(BaseEstimator):
         return build_settings(cls, values_of(self, cls))
 
     def _training_rows(
-        self, X: Any, y: Any, sample_weight: Any = None, categorical: Collection[str | int] = ()
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        categorical: Collection[str | int] = (),
+        schema: Schema | None = None,
     ) -> tuple[Schema, Dataset]:
-        """Fit the schema, set `n_features_in_` and its kin, and encode the rows."""
+        """Fit a schema unless given one, set `n_features_in_` and its kin, and encode the rows."""
         X = _checked_rows(X, numeric=not len(categorical))
         validate_data(self, X, y, skip_check_array=True)
         name = getattr(y, "name", None)
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         if self._task == "classification":
             check_classification_targets(y)
-        schema = fit_schema(X, y, self._task, categorical=list(categorical))
+        schema = schema or fit_schema(X, y, self._task, categorical=list(categorical))
         if isinstance(name, str) and name:
             schema = msgspec.structs.replace(schema, target=name)
         if self._task == "classification":

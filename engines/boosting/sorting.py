@@ -1,0 +1,39 @@
+"""Sorting inside kernels, without numba's own sort, which allocates and takes seconds to compile."""
+
+import numpy as np
+
+from ..trees.intrinsics import float_bits
+from .structs import Int64s, routine
+
+INDEX_MASK = 0xFFFFFFFF
+
+
+@routine(forceinline=True)
+def sort_key(value: float, index: int) -> int:
+    """An integer that sorts by the value as a float32 and then by the index, which `INDEX_MASK` gives back."""
+    bits = np.int64(float_bits(np.float32(value) + np.float32(0)))
+    return (bits ^ (bits >> 31 & 0x7FFFFFFF)) << 32 | index
+
+
+@routine
+def sort_keys(keys: Int64s, count: int, ordered: Int64s) -> None:
+    """Write distinct keys to `ordered`, rising."""
+    if count <= 256:
+        # Counting smaller keys is quadratic, but it vectorises and never mispredicts.
+        for index in range(count):
+            key, smaller = keys[index], 0
+            for other in range(count):
+                smaller += keys[other] < key
+            ordered[smaller] = key
+        return
+    for index in range(count):
+        ordered[index] = keys[index]
+    gap = count
+    while gap > 1:
+        gap = max(gap * 5 // 11, 1) | 1
+        for index in range(gap, count):
+            key, place = ordered[index], index
+            while place >= gap and ordered[place - gap] > key:
+                ordered[place] = ordered[place - gap]
+                place -= gap
+            ordered[place] = key
