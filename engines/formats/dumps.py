@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ..boosting.linear_model import LinearModel
 from ..schema import Schema
 from ..trees.model import TableModel, TreeModel
 from ..trees.nodes import CATEGORICAL, LEAF, MISSING_LEFT, UNSEEN_LEFT, ZERO_IS_MISSING, set_members
@@ -71,7 +72,7 @@ def depth_first(nodes: list[Node]) -> Iterator[tuple[int, Node]]:
             waiting += [(depth + 1, nodes[node.no]), (depth + 1, nodes[node.yes])]
 
 
-def threshold_texts(model: TreeModel) -> dict[float | None, str]:
+def _threshold_texts(model: TreeModel) -> dict[float | None, str]:
     """Each threshold as text. One at the edge of a float32's values is written as that float32, which is short."""
     thresholds = np.unique(np.clip(model.trees.threshold, -_LARGEST, _LARGEST))
     short = floor32(thresholds)
@@ -88,7 +89,7 @@ def one_line(name: object) -> str:
     return text if (text := str(name)).isprintable() else repr(text)
 
 
-def output_name(schema: Schema, output: int, outputs: int) -> str:
+def _output_name(schema: Schema, output: int, outputs: int) -> str:
     """Which output a tree adds to, if there are several."""
     if outputs == 1:
         return ""
@@ -97,7 +98,7 @@ def output_name(schema: Schema, output: int, outputs: int) -> str:
 
 def tree_title(model: TreeModel, tree: int) -> str:
     trees = model.trees
-    output = output_name(model.schema, int(trees.output[tree]), len(model.base) // trees.value.shape[1])
+    output = _output_name(model.schema, int(trees.output[tree]), len(model.base) // trees.value.shape[1])
     return f"tree {tree + 1}, step {trees.step[tree]}" + (f", {output}" if output else "")
 
 
@@ -106,17 +107,32 @@ def numbers_text(values: list[float], digits: int = 9) -> str:
 
 
 def write_text(model: TableModel, path: Path) -> None:
-    schema = model.schema
-    assert isinstance(model, TreeModel)
-    lines = [
-        f"# {model.kind}, objective {one_line(model.objective)}, {model.steps} steps",
-        f"# prediction = {model.link}(base + {'mean' if model.average else 'sum'} of leaves)",
-        f"# base = {numbers_text(model.base.tolist())}",
-        *([f"# classes = {list(schema.classes)!r}"] if schema.classes else []),
-    ]
-    names, thresholds = list(map(one_line, schema.names)), threshold_texts(model)
+    lines = [f"# {model.kind}, objective {one_line(model.objective)}, {model.steps} steps"]
+    if model.schema.classes:
+        lines.append(f"# classes = {list(model.schema.classes)!r}")
+    if isinstance(model, LinearModel):
+        lines += [
+            f"# prediction = {model.link}(base + sum of value * coefficient)",
+            f"# base = {numbers_text(model.offset.tolist())}",
+        ]
+        for term in _terms(model):
+            category = f" is {term['category']!r}" if "category" in term else ""
+            name = one_line(model.schema.names[term["feature"]])
+            lines.append(f"[{name}{category}] coefficient={numbers_text(term['value'])}")
+    else:
+        assert isinstance(model, TreeModel)
+        lines += [
+            f"# prediction = {model.link}(base + {'mean' if model.average else 'sum'} of leaves)",
+            f"# base = {numbers_text(model.base.tolist())}",
+            *_tree_lines(model),
+        ]
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _tree_lines(model: TreeModel) -> Iterator[str]:
+    names, thresholds = list(map(one_line, model.schema.names)), _threshold_texts(model)
     for tree in range(len(model.trees.step)):
-        lines.append(f"{tree_title(model, tree)}:")
+        yield f"{tree_title(model, tree)}:"
         for depth, node in depth_first(tree_nodes(model, tree)):
             if node.feature is None:
                 text = f"leaf={numbers_text(node.value)}"
@@ -129,25 +145,29 @@ def write_text(model: TableModel, path: Path) -> None:
                 text = f"[{names[node.feature]}{test}] yes={node.yes},no={node.no},missing={node.missing}"
                 text += "" if node.unseen is None else f",unseen={node.unseen}"
                 text += f",zero={node.missing}" * node.zero_is_missing + f",gain={node.gain:.7g}"
-            lines.append("\t" * depth + f"{node.id}:{text},cover={node.cover:.7g}")
-    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+            yield "\t" * depth + f"{node.id}:{text},cover={node.cover:.7g}"
+
+
+def _terms(model: LinearModel) -> Iterator[dict[str, Any]]:
+    slopes = iter(model.slopes.tolist())
+    for index, feature in enumerate(model.schema.features):
+        if feature.categories is None:
+            yield {"feature": index, "value": next(slopes)}
+        for category in feature.categories or ():
+            yield {"feature": index, "category": category, "value": next(slopes)}
 
 
 def write_json(model: TableModel, path: Path) -> None:
-    document: dict[str, Any] = {
-        "version": JSON_VERSION,
-        **{
-            name: getattr(model, name) for name in ("kind", "objective", "objective_options", "link", "steps")
-        },
-        "base": model.base.tolist(),
-        "threshold": model.threshold,
-        "schema": model.schema,
-    }
-    assert isinstance(model, TreeModel)
-    places = zip(model.trees.step.tolist(), model.trees.output.tolist(), strict=True)
-    document["average"] = model.average
-    document["trees"] = [
-        {"step": step, "output": output, "nodes": tree_nodes(model, tree)}
-        for tree, (step, output) in enumerate(places)
-    ]
-    path.write_bytes(msgspec.json.encode(document))
+    shared = ("kind", "objective", "objective_options", "link", "steps", "threshold", "schema")
+    document = {"version": JSON_VERSION} | {name: getattr(model, name) for name in shared}
+    if isinstance(model, LinearModel):
+        document |= {"base": model.offset.tolist(), "coefficients": list(_terms(model))}
+    else:
+        assert isinstance(model, TreeModel)
+        places = enumerate(zip(model.trees.step.tolist(), model.trees.output.tolist(), strict=True))
+        trees = [
+            {"step": step, "output": output, "nodes": tree_nodes(model, tree)}
+            for tree, (step, output) in places
+        ]
+        document |= {"base": model.base.tolist(), "average": model.average, "trees": trees}
+    path.write_bytes(msgspec.json.encode(document, enc_hook=lambda number: number.item()))

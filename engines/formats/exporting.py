@@ -152,18 +152,19 @@ def _proof_rows(model: TableModel, target: _Format, matrix: Any) -> tuple[np.nda
 
 
 def _columns_finer_than_float32(model: TableModel, matrix: Any) -> list[str]:
-    """The columns in which some value of the table changes sides when it is rounded."""
-    if matrix is None or matrix.dtype == np.float32 or not isinstance(model, TreeModel):
+    """The columns in which rounding would merge two thresholds, or take a value of the table across one."""
+    if not isinstance(model, TreeModel):
         return []
     trees, found = model.trees, []
     inside = upper_edge(floor32(trees.threshold)) != trees.threshold
     suspects = inside & (trees.feature != LEAF) & (trees.flags & CATEGORICAL == 0)
     for feature in np.unique(trees.feature[suspects]):
         cuts = np.unique(trees.threshold[suspects & (trees.feature == feature)])
-        values = dense(matrix[:, [feature]], model.schema)
+        values = np.empty(0) if matrix is None else dense(matrix[:, [feature]], model.schema)
         with np.errstate(over="ignore"):
-            if (np.searchsorted(cuts, values) != np.searchsorted(cuts, values.astype(np.float32))).any():
-                found.append(model.schema.names[feature])
+            crosses = np.searchsorted(cuts, values) != np.searchsorted(cuts, values.astype(np.float32))
+        if crosses.any() or len(np.unique(floor32(cuts))) < len(cuts):
+            found.append(model.schema.names[feature])
     return found
 
 

@@ -11,24 +11,28 @@ import msgspec
 from ..errors import InputError
 from ..trees.model import TableModel
 from .lightgbm_reading import parse_lightgbm
-from .native import parse_model, read_bytes, safetensors_metadata
+from .native import is_safetensors, parse_model, read_bytes
 from .validation import check_model, reporting_damage
 from .xgboost_reading import parse_xgboost
+
+START_BYTES = 1024
 
 
 def load_model(path: str | os.PathLike[str]) -> Any:
     """A model from Sapwood's own file, XGBoost's JSON or UBJSON, or LightGBM's text. It runs no code."""
-    content = read_bytes(Path(path))
+    start = read_bytes(Path(path), START_BYTES)
     with reporting_damage(path):
-        source = source_of(content)
-        return {"Sapwood": parse_model, "XGBoost": parse_xgboost, "LightGBM": parse_lightgbm}[source](content)
+        parse = {"Sapwood": parse_model, "XGBoost": parse_xgboost, "LightGBM": parse_lightgbm}[
+            source_of(start)
+        ]
+        return parse(Path(path).read_bytes())
 
 
 def source_of(content: bytes) -> str:
-    """The library whose format this is."""
-    if safetensors_metadata(content) is not None:
+    """The library whose format starts so."""
+    if is_safetensors(content):
         return "Sapwood"
-    start = content[:1024].removeprefix(codecs.BOM_UTF8).lstrip()
+    start = content.removeprefix(codecs.BOM_UTF8).lstrip()
     if start.startswith(b"{"):
         return "XGBoost"
     if start.split()[:1] == [b"tree"]:

@@ -9,6 +9,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from ..boosting.linear_model import LinearModel
 from ..errors import InputError
 from ..files import write_whole
 from ..schema import Schema
@@ -20,7 +21,7 @@ HEADER_KEY = "sapwood.table_model"
 
 
 class _Header(msgspec.Struct):
-    structure: Literal["trees"]
+    structure: Literal["trees", "linear"]
     schema: Schema
     kind: Literal["boosting", "forest"]
     objective: str
@@ -32,9 +33,9 @@ class _Header(msgspec.Struct):
 
 
 def write_model(model: TableModel, path: Path, sync: bool = True) -> None:
-    assert isinstance(model, TreeModel)
+    assert isinstance(model, TreeModel | LinearModel)
     header = _Header(
-        structure="trees",
+        structure="trees" if isinstance(model, TreeModel) else "linear",
         schema=model.schema,
         kind=model.kind,
         objective=model.objective,
@@ -42,7 +43,7 @@ def write_model(model: TableModel, path: Path, sync: bool = True) -> None:
         link=model.link,
         best_step=None if model.best_step is None else int(model.best_step),
         threshold=None if model.threshold is None else float(model.threshold),
-        average=model.average,
+        average=isinstance(model, TreeModel) and model.average,
     )
     arrays = model.to_arrays() | {"base": model.base}
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -57,23 +58,27 @@ def read_model(path: Path) -> TableModel:
         return parse_model(content)
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = -1) -> bytes:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(most)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def safetensors_metadata(content: bytes) -> dict[str, str] | None:
-    """None unless the content starts as a safetensors file does."""
+def is_safetensors(content: bytes) -> bool:
+    """They start with their header's length in 8 bytes, and the header is JSON."""
+    return content[4:9] == b"\0\0\0\0{"
+
+
+def safetensors_metadata(content: bytes) -> dict[str, str]:
     length = int.from_bytes(content[:8], "little")
-    if content[8:9] != b"{" or length >= 2**32:
-        return None
+    require(8 + length <= len(content), "it ends too soon")
     return msgspec.json.decode(content[8 : 8 + length]).get("__metadata__", {})
 
 
 def parse_model(content: bytes) -> TableModel:
-    metadata = safetensors_metadata(content) or {}
+    metadata = safetensors_metadata(content) if is_safetensors(content) else {}
     if HEADER_KEY not in metadata:
         raise InputError("it is not a Sapwood table model.")
     if int(metadata["version"]) > VERSION:
@@ -84,8 +89,11 @@ def parse_model(content: bytes) -> TableModel:
         raise ValueError(error) from error
     require(_checksum(metadata[HEADER_KEY], arrays) == metadata["crc32"], "its checksum does not match")
     fields = msgspec.structs.asdict(msgspec.json.decode(metadata[HEADER_KEY], type=_Header))
-    del fields["structure"]
-    model = TreeModel.from_arrays(arrays, base=arrays.pop("base"), **fields)
+    structure, average, base = fields.pop("structure"), fields.pop("average"), arrays.pop("base")
+    if structure == "trees":
+        model = TreeModel.from_arrays(arrays, base=base, average=average, **fields)
+    else:
+        model = LinearModel.from_arrays(arrays, base=base, **fields)
     check_model(model)
     return model
 

@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from ..boosting.linear_model import LinearModel
 from ..errors import InputError
 from ..schema import UNSEEN, DatePart, Schema
 from ..trees.model import TableModel, TreeModel
@@ -58,10 +59,13 @@ def write_onnx(model: TableModel, path: Path) -> None:
         raise InputError("ONNX needs a name for every input, and one of this model's columns has none.")
     graph = _Graph([MATRIX_INPUT] if is_matrix(schema) else schema.columns)
     inputs, matrix = _encode(graph, schema)
-    assert isinstance(model, TreeModel)
-    scalars = summed_scalars(model)
-    margins, width = _tree_margins(graph, scalars, matrix), len(scalars.base)
-    outputs = _decide(graph, model, margins, width)
+    if isinstance(model, TreeModel):
+        model = summed_scalars(model)
+        margins = _tree_margins(graph, model, matrix)
+    else:
+        assert isinstance(model, LinearModel)
+        margins = _linear_margins(graph, model, matrix)
+    outputs = _decide(graph, model, margins)
     written = helper.make_model(
         helper.make_graph(graph.nodes, "sapwood", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", ML_OPSET)],
@@ -167,6 +171,22 @@ def _date_part(graph: _Graph, days: str, part: DatePart) -> str:
     return graph.add("Add", graph.add("Add", year, is_next_year), whole(century, 100, 0, 1))
 
 
+def _linear_margins(graph: _Graph, model: LinearModel, matrix: str) -> str:
+    is_category = np.array([feature.categories is not None for feature in model.schema.features])
+    # Gaps and unseen categories take this last row of zeros.
+    slopes = np.vstack([model.slopes, np.zeros(len(model.base))])
+    starts, nothing = model.column_starts[:-1], len(slopes) - 1
+    numbers = graph.add("Where", graph.add("IsNaN", matrix), 0.0, matrix)
+    margins = graph.add("MatMul", numbers, slopes[np.where(is_category, nothing, starts)])
+    if is_category.any():
+        codes = graph.add("Gather", matrix, np.flatnonzero(is_category), axis=1)
+        rows = graph.add("Add", codes, starts[is_category].astype(np.float64))
+        rows = graph.add("Where", graph.add("GreaterOrEqual", codes, 0.0), rows, float(nothing))
+        terms = graph.add("Gather", slopes, graph.add("Cast", rows, to=TensorProto.INT64))
+        margins = graph.add("Add", margins, graph.add("ReduceSum", terms, np.array([1]), keepdims=0))
+    return graph.add("Add", margins, model.offset)
+
+
 def _tree_margins(graph: _Graph, model: TreeModel, matrix: str) -> str:
     trees, schema = model.trees, model.schema
     if len(trees.feature) > _MAX_NODES:
@@ -216,10 +236,10 @@ def _tree_margins(graph: _Graph, model: TreeModel, matrix: str) -> str:
     return margins
 
 
-def _decide(graph: _Graph, model: TableModel, margins: str, width: int) -> list[onnx.ValueInfoProto]:
+def _decide(graph: _Graph, model: TableModel, margins: str) -> list[onnx.ValueInfoProto]:
     # The link is a node of its own, because onnxruntime ignores a single target's post_transform.
     operator = {"identity": "Identity", "sigmoid": "Sigmoid", "softmax": "Softmax", "exp": "Exp"}[model.link]
-    classes = model.schema.classes
+    classes, width = model.schema.classes, len(model.base)
     if model.schema.task != "classification":
         prediction = graph.add(operator, margins, name="prediction")
         return [helper.make_tensor_value_info(prediction, TensorProto.DOUBLE, ["rows", width])]

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from ..boosting.linear_model import LinearModel
 from ..columns.cells import MISSING_WORDS
 from ..trees.model import TableModel, TreeModel
 from . import standalone
@@ -28,19 +29,8 @@ def write_python(model: TableModel, path: Path) -> None:
         "link": model.link,
         "threshold": None if model.threshold is None else float(model.threshold),
     }
-    assert isinstance(model, TreeModel)
-    trees = model.trees
-    arrays = {
-        "root": trees.starts[:-1],
-        "left": left_children(trees),
-        "weight": model.tree_weights,
-        "set_words": np.append(trees.set_words, np.uint32(0)),
-    } | {
-        name: getattr(trees, name)
-        for name in ("output", "feature", "threshold", "flags", "value", "set_starts")
-    }
     packed = io.BytesIO()
-    np.savez_compressed(packed, base=model.base, **arrays)
+    np.savez_compressed(packed, allow_pickle=False, **_arrays(model))
     parts = [
         inspect.getsource(standalone),
         f"MODEL = {pprint.pformat(description, width=110, compact=True, sort_dicts=False)}\n",
@@ -48,6 +38,24 @@ def write_python(model: TableModel, path: Path) -> None:
         "predictor = Predictor(MODEL, ARRAYS)\npredict, predict_proba = predictor.predict, predictor.predict_proba\n",
     ]
     path.write_text("\n\n".join(parts), encoding="utf-8")
+
+
+def _arrays(model: TableModel) -> dict[str, np.ndarray]:
+    if isinstance(model, LinearModel):
+        return {"base": model.offset, "slopes": model.slopes, "column_starts": model.column_starts}
+    assert isinstance(model, TreeModel)
+    trees = model.trees
+    return {
+        "base": model.base,
+        "root": trees.starts[:-1],
+        "left": left_children(trees),
+        "weight": model.tree_weights,
+        "set_words": np.append(trees.set_words, np.uint32(0)),
+        **{
+            name: getattr(trees, name)
+            for name in ("output", "feature", "threshold", "flags", "value", "set_starts")
+        },
+    }
 
 
 def run_python(path: Path, model: TableModel, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:

@@ -50,9 +50,12 @@ class Predictor:
     def outputs(self, rows: Any) -> np.ndarray:
         matrix = self.encode(rows)
         margins = np.tile(self.arrays["base"], (len(matrix), 1))
-        batch = max(30_000 // len(self.arrays["root"]), 1)
-        for start in range(0, len(matrix), batch):
-            margins[start : start + batch] += self._tree_sums(matrix[start : start + batch])
+        if "slopes" in self.arrays:
+            margins += self._linear_sums(matrix)
+        else:
+            batch = max(30_000 // len(self.arrays["root"]), 1)
+            for start in range(0, len(matrix), batch):
+                margins[start : start + batch] += self._tree_sums(matrix[start : start + batch])
         outputs = _apply_link(self.model["link"], margins)
         return np.hstack([1 - outputs, outputs]) if outputs.shape[1] < len(self.model["classes"]) else outputs
 
@@ -107,6 +110,16 @@ class Predictor:
             "hour": stamps.astype("datetime64[h]").astype(np.int64) % 24,
         }[part]
         return np.where(np.isnat(stamps), np.nan, values)
+
+    def _linear_sums(self, matrix: np.ndarray) -> np.ndarray:
+        """A number has one slope, and so has each category. Gaps and unseen categories add nothing."""
+        slopes, starts = self.arrays["slopes"], self.arrays["column_starts"]
+        numbers = np.flatnonzero([codes is None for codes in self.codes])
+        sums = np.where(np.isnan(matrix), 0, matrix)[:, numbers] @ slopes[starts[numbers]]
+        for column in np.flatnonzero([codes is not None for codes in self.codes]):
+            known = matrix[:, column] >= 0
+            sums[known] += slopes[starts[column] + matrix[known, column].astype(np.intp)]
+        return sums
 
     def _tree_sums(self, matrix: np.ndarray) -> np.ndarray:
         """Every row walks down every tree at once, a level at a time."""

@@ -1,5 +1,6 @@
-"""A reader of Universal Binary JSON, XGBoost's default format. Typed arrays come back as numpy arrays."""
+"""Universal Binary JSON, XGBoost's default format. Typed arrays are read as numpy arrays."""
 
+import struct
 from typing import Any
 
 import numpy as np
@@ -75,3 +76,20 @@ class _Reader:
             key = self._text()
             fields[key] = self.value(self.take(1))
         return fields
+
+
+def encode_ubjson(value: Any) -> bytes:
+    """Dicts, lists, text and numbers. Floats are float32, the only kind that XGBoost reads."""
+    if isinstance(value, dict):
+        return (
+            b"{" + b"".join(_sized(key.encode()) + encode_ubjson(item) for key, item in value.items()) + b"}"
+        )
+    if isinstance(value, list):
+        return b"[" + b"".join(map(encode_ubjson, value)) + b"]"
+    if isinstance(value, str):
+        return b"S" + _sized(value.encode())
+    return struct.pack(">cf", b"d", value) if isinstance(value, float) else struct.pack(">cq", b"L", value)
+
+
+def _sized(text: bytes) -> bytes:
+    return struct.pack(">cq", b"L", len(text)) + text

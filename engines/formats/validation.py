@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from ..boosting.linear_model import LinearModel
 from ..errors import InputError
 from ..schema import MAX_CLASSES
 from ..trees.model import TableModel, TreeModel
@@ -56,6 +57,13 @@ def check_model(model: TableModel) -> None:
         _check_shapes(model.trees)
         _check_trees(model.trees, len(schema.features), len(base))
         _check_history(model)
+    elif isinstance(model, LinearModel):
+        steps, columns = model.intercepts.shape[:1], model.column_starts[-1]
+        for array, shape in ((model.coefficients, (columns, len(base))), (model.intercepts, base.shape)):
+            require(
+                array.dtype.kind == "f" and array.shape == steps + shape, "its coefficients do not fit it"
+            )
+            require(np.isfinite(array).all(), "a coefficient is not finite")
 
 
 def _check_shapes(trees: Trees) -> None:

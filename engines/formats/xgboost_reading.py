@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..boosting.linear_model import LinearModel
 from ..errors import InputError
 from ..schema import Task
 from ..trees.model import Link, TableModel, TreeModel
@@ -81,7 +82,10 @@ def parse_xgboost(content: bytes) -> TableModel:
     }
     stored = booster.get("gbtree", booster)["model"]
     if booster["name"] == "gblinear":
-        raise InputError("linear")
+        weights = np.array(stored["weights"], np.float32).reshape(1, count + 1, outputs)
+        schema = foreign_schema(count, names, {}, task, classes)
+        intercepts = weights[:, -1].astype(np.float64)
+        model = LinearModel(schema=schema, coefficients=weights[:, :-1], intercepts=intercepts, **fields)
     else:
         trees = _trees(stored, booster.get("weight_drop"), outputs)
         categories = codes_in_use(trees) | _categories(stored.get("cats", {}).get("enc", ()))

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ..boosting.linear_model import LinearModel
 from ..errors import InputError
 from ..schema import Schema
 from ..trees.model import TableModel, TreeModel
@@ -15,6 +16,7 @@ from ..trees.nodes import CATEGORICAL, LEAF, MISSING_LEFT, UNSEEN_LEFT
 from ..trees.precision import floor32
 from .foreign_schema import category_values, schema_note
 from .reshaping import diverts_zero, named_side, offsets, owners, parents, renumbered, summed_scalars
+from .ubjson import encode_ubjson
 from .usage import feature_lines, frame_lines, meaning_comment
 from .xgboost_reading import OBJECTIVES, OPTIONS
 
@@ -35,10 +37,13 @@ _SECTIONS = {
 
 def write_xgboost(model: TableModel, path: Path) -> None:
     schema = model.schema
-    assert isinstance(model, TreeModel)
-    scalars = summed_scalars(model)
-    booster, outputs = _tree_booster(scalars), len(scalars.base)
-    is_softmax = model.link == "softmax"
+    if isinstance(model, TreeModel):
+        model = summed_scalars(model)
+        booster = _tree_booster(model)
+    else:
+        assert isinstance(model, LinearModel)
+        booster = _linear_booster(model)
+    outputs, is_softmax = len(model.base), model.link == "softmax"
     learner = {
         "attributes": {"sapwood": schema_note(model)},
         "feature_names": schema.names if schema.named else [],
@@ -54,7 +59,9 @@ def write_xgboost(model: TableModel, path: Path) -> None:
         },
         "objective": _objective(model, outputs),
     }
-    path.write_bytes(msgspec.json.encode({"learner": learner, "version": [3, 1, 0]}))
+    # XGBoost tells the two encodings apart by the suffix.
+    encode = encode_ubjson if path.suffix == ".ubj" else msgspec.json.encode
+    path.write_bytes(encode({"learner": learner, "version": [3, 1, 0]}))
 
 
 def run_xgboost(path: Path, model: TableModel, matrix: np.ndarray) -> tuple[np.ndarray, None]:
@@ -100,6 +107,13 @@ def _objective(model: TableModel, outputs: int) -> dict[str, Any]:
     elif model.link == "softmax":
         section, values = "softmax_multiclass_param", {"num_class": str(outputs)}
     return {"name": name, section: values}
+
+
+def _linear_booster(model: LinearModel) -> dict[str, Any]:
+    if any(feature.categories is not None for feature in model.schema.features):
+        raise InputError("XGBoost's linear booster cannot take categories. Try ONNX or Python.")
+    weights = np.vstack([model.slopes, model.offset]).ravel().tolist()
+    return {"name": "gblinear", "model": {"boosted_rounds": model.steps, "weights": weights}}
 
 
 def _tree_booster(model: TreeModel) -> dict[str, Any]:

@@ -100,6 +100,15 @@ def test_xgboost_models(
     assert_same_leaves(model.leaves(matrix), theirs.predict(rows, pred_leaf=True, validate_features=False))
 
 
+@pytest.mark.parametrize(
+    "objective", ["reg:squarederror", "count:poisson", "binary:logistic", "multi:softprob"]
+)
+def test_xgboost_linear_models(objective, table, assert_close):
+    frame, target = table(XGBOOST_OBJECTIVES[objective], categories=False)
+    theirs = train_xgboost(frame, target, objective=objective, booster="gblinear")
+    assert_close(outputs(convert_model(theirs), frame.to_numpy()), theirs.predict(xgboost.DMatrix(frame)))
+
+
 @SHAPES
 @pytest.mark.parametrize("booster", ["gbdt", "dart", "rf"])
 @pytest.mark.parametrize("objective", LIGHTGBM_OBJECTIVES)
