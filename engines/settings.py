@@ -10,6 +10,7 @@ import difflib
 import functools
 import math
 import os
+import re
 import types
 import typing
 from collections.abc import Iterable, Mapping
@@ -23,6 +24,8 @@ T = TypeVar("T")
 
 _NONE_WORDS = ("", "none", "null")
 _TRUTH_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_BARE_ITEM = re.compile(r"(?!none$|null$)[^\s,\[(]([^,]*[^\s,])?", re.IGNORECASE)
+"""A list item that needs no quotes."""
 _TYPE_WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
@@ -106,7 +109,7 @@ class Setting:
         if isinstance(value, bool):
             return str(value).lower()
         if isinstance(value, tuple | list):
-            if all(isinstance(item, str) and item.strip(" [") == item and "," not in item for item in value):
+            if all(isinstance(item, str) and _BARE_ITEM.fullmatch(item) for item in value):
                 return ", ".join(value)
         elif not isinstance(value, dict):
             return str(value)
@@ -145,9 +148,10 @@ class Setting:
         return value
 
     def _expected(self) -> str:
-        words = [_TYPE_WORDS[form] for form in self.forms if form in _TYPE_WORDS]
+        forms = [form for form in self.forms if form is not int or float not in self.forms]
+        words = [_TYPE_WORDS[form] for form in forms if form in _TYPE_WORDS]
         if self.choices:
-            words.insert(0, "one of " + ", ".join(map(str, self.choices)))
+            words.insert(0, "one of " * (len(self.choices) > 1) + ", ".join(map(str, self.choices)))
         if self.is_list:
             words.append("a list")
         return " or ".join(words) or "pairs such as a=1, b=2"

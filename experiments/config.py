@@ -33,6 +33,13 @@ class RunConfig:
     def changed(self, changes: Mapping[str, Any]) -> "RunConfig":
         return make_config(self.kind.name, self.given | check_values(self.kind.definitions, changes))
 
+    @property
+    def code(self) -> list[str]:
+        """The user's code that running this would import, as `module:attribute`."""
+        values = [v for key, v in self.given.items() if self.kind.definitions[key].about.role == "code"]
+        items = [item for value in values for item in (value if isinstance(value, tuple) else (value,))]
+        return [item for item in items if isinstance(item, str) and ":" in item]
+
     def earlier_values(self) -> list[tuple[int, str, Any]]:
         """The `until` setting as (last step, key, value), by step."""
         entries = []

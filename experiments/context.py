@@ -78,6 +78,10 @@ class RunContext(Owner):
         return self._record.changes
 
     @property
+    def headline(self) -> str:
+        return self._record.headline
+
+    @property
     def must_yield(self) -> bool:
         """Whether `attend` would now pause or stop."""
         return self._pause_asked or self._stop_asked
@@ -87,6 +91,9 @@ class RunContext(Owner):
         return super().__exit__(*details)
 
     def _pause(self) -> None:
+        if self._record.sweep:
+            # A trial runs on its sweep's cores.
+            return super()._pause()
         for hook in self.on_pause:
             hook(True)
         self._cores.release()
@@ -117,7 +124,7 @@ class RunContext(Owner):
                 self._store()
 
     def _obey(self, command: Command) -> None:
-        if command.order == "kill":
+        if command.order == "kill" and self._record.sweep is None:
             with suppress(OSError):
                 self.update(message="Ended at once, without a new checkpoint.", cpu=0.0, memory=0)
                 self.set_status("stopped")

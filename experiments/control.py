@@ -1,5 +1,6 @@
 """All that the window and the command line can do to a run."""
 
+import math
 import os
 import time
 from collections.abc import Mapping
@@ -9,7 +10,7 @@ from typing import Any
 from ..engines.errors import InputError
 from .config import RunConfig
 from .link import command
-from .record import Change, RunRecord
+from .record import Change, RunRecord, Status
 from .run import Run
 from .spawn import spawn_worker
 from .steering import LABELS, differences, steered
@@ -20,13 +21,16 @@ class UntrustedCodeError(InputError):
     """An imported run names code to run. Once the user agrees, `run.edit(trusted=True)` lets it."""
 
 
+def default_name(config: RunConfig) -> str:
+    values = config.resolved
+    subject = values.get("game") or Path(values.get("data") or "").name.split(".")[0]
+    return "-".join(filter(None, (subject.rpartition(":")[2], config.kind.name)))
+
+
 def create_run(workspace: Workspace, config: RunConfig, **fields: Any) -> Run:
     """Make a queued run, with no worker yet."""
     values = config.resolved
-    subject = (
-        values.get("game") or Path(str(values.get("data") or "").removeprefix("example:")).name.split(".")[0]
-    )
-    name = values["name"] or workspace.unused_name("-".join(filter(None, (subject, config.kind.name))))
+    name = values["name"] or workspace.unused_name(default_name(config))
     run = workspace.create(
         config.kind.name,
         name,
@@ -91,7 +95,7 @@ def resume(run: Run, changes: Mapping[str, Any] | None = None, now: bool = False
     changed = differences(config, changes or {}, "resume")
     step = run.record.saved_step
     config = steered(config, changed, step)
-    _require_trust(run, config)
+    require_trust(run, config)
     config.kind.job.check(config)
     changed = _relabel(run, changed)
     with run.editing() as record:
@@ -120,7 +124,7 @@ def fork(
         raise InputError(
             f"Run {run.id} has {record.step} steps so far, so it cannot be forked at step {step}."
         )
-    _require_trust(run, config)
+    require_trust(run, config)
     config.kind.job.check(config)
     child = create_run(workspace, config, parent=run.id, working_folder=record.working_folder)
     try:
@@ -144,10 +148,10 @@ def restore(run: Run) -> None:
     _set_trashed(run, False)
 
 
-def wait(run: Run, seconds: float | None = None) -> RunRecord:
-    """Return a run's record once it has ended, or when `seconds` have passed."""
-    start = time.monotonic()
-    while (record := run.record).active and (seconds is None or time.monotonic() - start < seconds):
+def wait(run: Run, seconds: float = math.inf, *, until: tuple[Status, ...] = ()) -> RunRecord:
+    """Return a run's record once it has ended or has a status in `until`, or when `seconds` have passed."""
+    deadline = time.monotonic() + seconds
+    while (record := run.record).active and record.status not in until and time.monotonic() < deadline:
         time.sleep(0.05)
     return record
 
@@ -167,16 +171,8 @@ def _relabel(run: Run, changed: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in changed.items() if key not in LABELS}
 
 
-def _require_trust(run: Run, config: RunConfig) -> None:
-    if run.record.trusted:
-        return
-    values = [
-        config.resolved[key]
-        for key, setting in config.kind.definitions.items()
-        if setting.about.role == "code"
-    ]
-    items = [item for value in values for item in (value if isinstance(value, tuple) else (value,))]
-    if code := [item for item in items if isinstance(item, str) and ":" in item]:
+def require_trust(run: Run, config: RunConfig) -> None:
+    if config.code and not run.record.trusted:
         raise UntrustedCodeError(
-            f"Run {run.id} was imported, and its settings run this code: {', '.join(code)}."
+            f"Run {run.id} was imported, and its settings run this code: {', '.join(config.code)}."
         )

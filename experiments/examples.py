@@ -7,6 +7,7 @@ from pathlib import Path
 from .config import RunConfig, read_config, read_toml
 from .control import launch
 from .run import Run
+from .sweeps.plan import launch_sweep, read_sweep
 from .workspace import Workspace
 
 _DEMO = ("churn-boosting", "churn-forest", "connect4")
@@ -37,8 +38,10 @@ def examples() -> dict[str, Example]:
 
 
 def launch_example(workspace: Workspace, name: str, *, now: bool = False, **changes: object) -> Run:
-    config = examples()[name].config()
-    return launch(workspace, config.changed({"name": workspace.unused_name(name), **changes}), now)
+    example, changes = examples()[name], {"name": workspace.unused_name(name), **changes}
+    if example.kind == "sweep":
+        return launch_sweep(workspace, read_sweep(example.path, changes), now)
+    return launch(workspace, example.config().changed(changes), now)
 
 
 def launch_demo(workspace: Workspace) -> list[Run]:

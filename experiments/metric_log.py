@@ -8,6 +8,7 @@ is ignored. This module writes; `series` reads.
 import errno
 import os
 import struct
+import threading
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -70,17 +71,19 @@ class MetricWriter:
         self.index = read_index(folder)
         self.rows = [stored_rows(folder, number, block) for number, block in enumerate(self.index.blocks)]
         """How many rows each block has."""
+        self._lock = threading.Lock()
         self._inherited = list(self.rows)
         self._open: dict[tuple, tuple[int, Callable[..., bytes], int]] = {}
 
     def log(self, values: Mapping[str, float], step: int, fold: int | None = None) -> None:
         key = (fold, *values)
-        descriptor, pack, number = self._open.get(key) or self._open_block(key)
-        row = pack(step, time.time(), *values.values())
-        if os.write(descriptor, row) != len(row):
-            self.close()
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.folder))
-        self.rows[number] += 1
+        with self._lock:
+            descriptor, pack, number = self._open.get(key) or self._open_block(key)
+            row = pack(step, time.time(), *values.values())
+            if os.write(descriptor, row) != len(row):
+                self.close()
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.folder))
+            self.rows[number] += 1
 
     def supersede(self, step: int, fold: int | None = None) -> None:
         """Hide the points past `step` that earlier owners of the run logged."""

@@ -43,6 +43,8 @@ def value_of(record: RunRecord, key: str) -> Any:
     which, _, name = key.partition("/")
     if which in ("best", "last") and name in record.metrics:
         return getattr(record.metrics[name], which)
+    if which == "field" and name in _FIELDS:
+        return getattr(record, name)
     return record.config.get(name if which == "config" else key)
 
 

@@ -30,6 +30,8 @@ class RunRecord(msgspec.Struct, kw_only=True):
     id: str
     name: str
     kind: str
+    number: int = 0
+    """How many runs the workspace held when this one was made. It picks the run's colour."""
     status: Status = "queued"
     created: float = 0.0
     """Seconds since 1970, as are all times."""

@@ -42,7 +42,8 @@ class Workspace:
         while run.folder.exists():
             run = Run(self._runs / os.urandom(4).hex())
         run.folder.mkdir()
-        record = RunRecord(**{"created": now, "turn": now, **fields}, id=run.id, name=name, kind=kind)
+        fields = {"created": now, "turn": now, "number": len(os.listdir(self._runs)) - 1, **fields}
+        record = RunRecord(**fields, id=run.id, name=name, kind=kind)
         record.launched = now if record.active else None
         run.store(record)
         return run

@@ -1,0 +1,69 @@
+"""The `sapwood` command. Commands import what they need themselves, so that `--help` answers at once."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...engines.errors import InputError
+from . import games, listing, models, tables, training, window
+
+_COMMANDS = (
+    window.demo,
+    training.train,
+    training.sweep,
+    listing.runs,
+    listing.show,
+    listing.metrics,
+    training.pause,
+    training.resume,
+    training.stop,
+    training.fork,
+    training.set_,
+    listing.rename,
+    listing.tag,
+    listing.delete,
+    listing.restore,
+    tables.describe,
+    tables.predict,
+    models.export,
+    models.import_,
+    games.analyze,
+    games.match,
+    games.gtp,
+)
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for _command in _COMMANDS:
+    app.command(_command.__name__.rstrip("_"))(_command)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    workspace: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Where runs are kept. Default: SAPWOOD_WORKSPACE, else your data folder."
+        ),
+    ] = None,
+) -> None:
+    """Train trees and game players, and watch them learn. With no command, opens the window."""
+    if context.invoked_subcommand is None:
+        window.open_window()
+
+
+def main() -> None:
+    # Taken out here so that it may stand anywhere on the line, and so that every Workspace() sees it.
+    parser = argparse.ArgumentParser("sapwood", add_help=False, allow_abbrev=False)
+    parser.add_argument("--workspace")
+    known, rest = parser.parse_known_args()
+    if known.workspace:
+        os.environ["SAPWOOD_WORKSPACE"] = os.path.abspath(os.path.expanduser(known.workspace))
+    try:
+        app(rest, prog_name="sapwood")
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

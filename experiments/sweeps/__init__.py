@@ -1,0 +1,1 @@
+"""Searching settings with Optuna. A sweep is a run whose trials are runs too."""

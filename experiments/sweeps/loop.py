@@ -1,0 +1,114 @@
+"""A sweep's loop: ask for a trial, run it, and tell the search how it went."""
+
+import time
+
+from ...engines.errors import InputError, SettingsError
+from ..config import RunConfig
+from ..context import RunContext
+from ..control import create_run, require_trust
+from ..pace import Paced
+from ..record import RunRecord
+from ..run import Run
+from .plan import trial_config, trials_of
+from .search import Search, as_loss
+from .settings import SweepSettings
+from .space import parse_space
+from .trial import conclude, reported_curve, run_trial
+
+_FAILURES_IN_A_ROW = 3
+"""So many failed trials before any success end the sweep, since the cause is then unlikely to be the values."""
+
+
+class Sweep:
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+        self._workspace = context.run.workspace
+        self._shared = trial_config(context.run)
+        self._settings = context.config.section(SweepSettings)
+        earlier = trials_of(context.run)
+        self._search = Search(
+            self._settings, parse_space(self._shared, self._settings.space or {}), len(earlier)
+        )
+        self._done: list[RunRecord] = []
+        self._best: RunRecord | None = None
+        self._interrupted = [record for record in earlier if "score" not in record.info]
+        self._numbered = max((record.info["trial"] for record in earlier), default=0)
+        self._weigh = Paced(lambda: context.inform(importances=self._search.importances()), 3, share=0.05)
+        context.supersede(0)
+        for record in earlier:
+            if "score" in record.info:
+                curve = reported_curve(self._workspace.run(record.id), record.info["metric"])
+                self._search.remember(record.info["params"], _loss(record), record.info["pruned"], curve)
+                self._count(record)
+
+    @property
+    def _end(self) -> int:
+        return int(min(self._context.config.resolved["trials"], self._search.size))
+
+    def run(self) -> None:
+        context = self._context
+        start, begun = context.seconds, len(self._done)
+        while len(self._done) < self._end and (self._interrupted or self._numbered < self._search.size):
+            context.update(end=self._end, activity="")
+            self._count(self._next_trial())
+            if self._best is None and len(self._done) - begun >= _FAILURES_IN_A_ROW:
+                break
+            each = (context.seconds - start) / (len(self._done) - begun)
+            context.update(seconds_left=round(each * (self._end - len(self._done)), 1))
+            self._weigh()
+            context.attend()
+        self._weigh.now()
+        if self._best is None and self._done:
+            last = self._done[-1]
+            logged = f"It logged {', '.join(last.metrics)}, and no value of {last.info['metric']}."
+            raise InputError(f"No trial gave a score. The last was {last.name}. {last.message or logged}")
+
+    def _next_trial(self) -> RunRecord:
+        metric = self._settings.metric
+        if self._interrupted:
+            record = self._interrupted.pop(0)
+            trial = self._search.ask(record.info["trial"], record.info["params"])
+            run = self._workspace.run(record.id)
+            run.edit(status="queued", launched=time.time())
+            record = run_trial(self._context, run, run.config, trial, metric)
+        else:
+            self._numbered += 1
+            trial = self._search.ask(self._numbered)
+            name = f"{self._context.run.record.name}-{self._numbered}"
+            try:
+                config = self._shared.changed({**trial.params, "name": name})
+            except SettingsError as error:
+                run = self._create(self._shared.changed({"name": name}), trial.params)
+                run.edit(status="failed", launched=None, message=f"These values do not go together. {error}")
+                record = conclude(run, metric, pruned=False)
+            else:
+                record = run_trial(self._context, self._create(config, trial.params), config, trial, metric)
+        self._search.tell(trial, _loss(record), record.info["pruned"])
+        return record
+
+    def _create(self, config: RunConfig, params: dict) -> Run:
+        require_trust(self._context.run, config)
+        info = {"trial": self._numbered, "params": params}
+        return create_run(self._workspace, config, sweep=self._context.run.id, info=info)
+
+    def _count(self, record: RunRecord) -> None:
+        context = self._context
+        self._done.append(record)
+        loss = _loss(record)
+        if loss is not None:
+            best_loss = _loss(self._best) if self._best else None
+            if not record.info["pruned"] and (best_loss is None or loss < best_loss):
+                self._best = record
+                context.inform(best=record.id, metric=record.info["metric"])
+                context.update(best_step=len(self._done))
+            name = record.info["metric"].rpartition("/")[2]
+            best = (self._best or record).info["score"]
+            context.log({f"trial/{name}": record.info["score"], f"best/{name}": best}, len(self._done))
+            context.update(headline=f"best/{name}")
+        context.step = len(self._done)
+        context.update(progress=min(1.0, len(self._done) / self._end), saved_step=len(self._done))
+
+
+def _loss(record: RunRecord) -> float | None:
+    score = record.info["score"]
+    return None if score is None else as_loss(record.info["metric"], score)
