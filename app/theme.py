@@ -121,7 +121,7 @@ def series_colour(index: int, alpha: float = 1.0) -> QColor:
 
 
 def run_colour_index(record: "RunRecord") -> int:
-    return max(record.number - 1, 0)
+    return record.number
 
 
 def run_colour(record: "RunRecord", alpha: float = 1.0) -> QColor:
@@ -146,11 +146,14 @@ def icon(name: str, job: str = "muted") -> QIcon:
     return qtawesome.icon(f"mdi6.{name}", color=inks[0], color_disabled=inks[1])
 
 
-def font(scale: float = 1.0, *, bold: bool = False) -> QFont:
+def font(scale: float = 1.0, *, bold: bool = False, figures: bool = False) -> QFont:
+    """With `figures`, digits have one width, so that columns line up and live numbers keep still."""
     made = QApplication.font()
     made.setPointSizeF(made.pointSizeF() * scale)
     if bold:
         made.setWeight(QFont.Weight.DemiBold)
+    if figures:
+        made.setFeature(QFont.Tag("tnum"), 1)
     return made
 
 
@@ -185,7 +188,6 @@ def _interface_font(system: QFont) -> QFont:
     if system.family() == "Sans Serif":
         system.setFamilies(["Inter", "Noto Sans", "Liberation Sans", "Sans Serif"])
         system.setPointSizeF(9.5)
-    system.setFeature(QFont.Tag("tnum"), 1)  # Digits of one width keep live numbers still.
     return system
 
 

@@ -73,8 +73,7 @@ class ChartCard(QFrame):
         )
         for each in self.buttons:
             each.setStyleSheet("padding: 0")
-        heading = row(self._title, None, *self.buttons, spacing=2)
-        top = column(heading, self.legend, spacing=0)
+        top = row(self._title, self.legend, row(*self.buttons, spacing=2), spacing=_GAP)
         top.setContentsMargins(10, 5, 4, 0)
         self.setLayout(column(top, self.chart, margin=3, spacing=0))
         view.pointed.connect(self._read_at_cursor)

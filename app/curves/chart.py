@@ -40,7 +40,7 @@ class Chart(Plot):
         self._pressed_at = self._dragged_to = 0.0
         self._cursor_before_click: int | None = None
         self._hovered = False
-        self.item.getAxis("left").setWidth(54)
+        self.item.getAxis("left").setWidth(50)
         self.box.disableAutoRange()
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
         view.pointed.connect(self._repaint)

@@ -10,6 +10,7 @@ from ...engines.files import whole_file
 from ...engines.metric_names import higher_is_better
 from ...experiments.record import RunRecord
 from ...experiments.series import MetricReader
+from ...experiments.spreadsheet import as_text_cell
 from .lines import Line
 from .names import chart_and_split, has_best, is_training
 from .track import Axis, Track
@@ -105,15 +106,10 @@ def write_points(path: Path, names: Iterable[str], sources: Iterable[Source]) ->
         writer = csv.writer(file)
         writer.writerow(["run", "name", "step", "time", "value", "fold"])
         for source, name in itertools.product(sources, names):
-            labels = (_as_cell(source.record.name), _as_cell(name))
+            labels = (as_text_cell(source.record.name), as_text_cell(name))
             for fold in source.metrics.folds(name):
                 series = source.metrics.series(name, fold)
                 points = zip(
                     series.steps.tolist(), series.times.tolist(), series.values.tolist(), strict=True
                 )
                 writer.writerows((*labels, *point, fold) for point in points)
-
-
-def _as_cell(text: str) -> str:
-    """Text that a spreadsheet will not take for a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
-from PySide6.QtWidgets import QComboBox, QLineEdit, QSlider, QStackedWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSlider, QStackedWidget, QWidget
 
 from ...experiments.kinds import KINDS
 from ...experiments.record import RunRecord
@@ -115,7 +115,7 @@ class CurvesView(QWidget):
 
     def _make_bar(self) -> QWidget:
         self.axis = Segments("Horizontal axis", ["Step", "Time"])
-        self.log = tool_button("", "Logarithmic vertical axis", text="Log", checkable=True)
+        self.log = QCheckBox("Log scale")
         self.smoothing = QSlider(Qt.Orientation.Horizontal, maximum=len(_SMOOTHINGS) - 1, pageStep=3)
         self.smoothing.setAccessibleName("Smoothing")
         self.smoothing.setFixedWidth(90)
@@ -143,8 +143,16 @@ class CurvesView(QWidget):
         bar = QWidget()
         smoothing = (Label("Smoothing", tone="muted"), self.smoothing, self._smoothing_text)
         layout = row(
-            self.axis, self.log, *smoothing, self.averaging, self._unzoom, STRETCH, self.filter, self.usage
+            self.axis,
+            self.log,
+            row(*smoothing, spacing=6),
+            self.averaging,
+            self._unzoom,
+            STRETCH,
+            self.filter,
+            self.usage,
         )
+        layout.setSpacing(14)
         layout.setContentsMargins(theme.MARGIN, theme.SPACING, theme.MARGIN, theme.SPACING)
         bar.setLayout(layout)
         return bar

@@ -12,7 +12,7 @@ from .. import theme
 from ..widgets.dialogs import ask_open_path
 from ..widgets.labels import Label, as_caption, as_html, restyle
 
-_EDITOR_WIDTH = 170
+_EDITOR_WIDTH = 160
 _TRAILING = QLineEdit.ActionPosition.TrailingPosition
 
 
@@ -37,7 +37,6 @@ class Field(QWidget):
         self.editor = self._make_editor()
         self.editor.setAccessibleName(about.label)
         self.editor.setAccessibleDescription(about.help)
-        self.editor.setObjectName(setting.key)
         self._label = Label(about.label)
         for widget in (self._label, self.editor):
             widget.setToolTip(
@@ -138,8 +137,9 @@ class Field(QWidget):
     def _watched(self, line: QLineEdit) -> QLineEdit:
         line.textChanged.connect(self._on_edited)
         line.editingFinished.connect(lambda: self.left.emit(self.setting.key))
-        if not self.setting.optional:
-            line.setPlaceholderText(self.setting.text(self.setting.default))
+        line.setPlaceholderText(
+            "not set" if self.setting.optional else self.setting.text(self.setting.default)
+        )
         return line
 
     def _on_edited(self, text: str) -> None:

@@ -88,6 +88,9 @@ class SettingsForm(QScrollArea):
                 fold.button.setChecked(True)
         return self._fields[key]
 
+    def focus_first(self) -> None:
+        next(iter(self._fields.values())).editor.setFocus()
+
     def values(self) -> dict[str, Any]:
         """The settings that differ from the baseline, in their own types. Raises SettingsError."""
         checked = check_values(self.definitions, self._entered)

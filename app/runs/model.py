@@ -94,6 +94,8 @@ class RunModel(QAbstractTableModel):
             self.beginInsertColumns(QModelIndex(), fixed, fixed + len(keys) - 1)
             self.columns += keys
             self.endInsertColumns()
+            flags = QItemSelectionModel.SelectionFlag
+            self.selection.select(self.selection.selection(), flags.ClearAndSelect | flags.Rows)
 
     def index_of(self, key: str, column: int = 0) -> QModelIndex:
         return self.index(self._places[key], column) if key in self._places else QModelIndex()

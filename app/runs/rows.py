@@ -48,7 +48,7 @@ class _RowPainter(QStyledItemDelegate):
         elif record:
             self._paint_sign(painter, line, *STATUS_SIGNS[record.status])
         if record and tall:
-            painter.setFont(theme.font())
+            painter.setFont(theme.font(figures=True))
             painter.setPen(theme.colour("text"))
             used = painter.drawText(
                 line, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, score_text(record)
@@ -78,7 +78,7 @@ class _RowPainter(QStyledItemDelegate):
         line.setLeft(line.left() + _SIGN)
 
     def _paint_details(self, painter: QPainter, line: QRect, row: Row, record: RunRecord | None) -> None:
-        painter.setFont(theme.font(0.88))
+        painter.setFont(theme.font(0.88, figures=bool(record and record.active)))
         if record is None:
             _paint_text(painter, line, f"{len(row.members):,} run{'s' * (len(row.members) != 1)}", "muted")
             return

@@ -65,8 +65,9 @@ class Sidebar(QWidget):
         self._runs = runs
         self.list = RunRows(runs, tall=True)
         self.list.setAccessibleName("Runs")
+        self.list.setObjectName("runs")
         self.list.setStyleSheet(
-            "QTableView, QTableView::item:selected { background: transparent; border: none; }"
+            "#runs, #runs::item { background: transparent; selection-background-color: transparent; border: none; }"
         )
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.horizontalHeader().hide()

@@ -24,6 +24,7 @@ class RunTable(QWidget):
         self._sized: list[str] = []
         self.rows = RunRows(runs, tall=False)
         self.rows.setAccessibleName("Run table")
+        self.rows.setFont(theme.font(figures=True))
         header = self.rows.horizontalHeader()
         header.setSectionsClickable(True)
         header.setSectionsMovable(True)
@@ -78,7 +79,7 @@ class RunTable(QWidget):
             self._sized = list(runs.columns)
             self.rows.resizeColumnsToContents()
             for section in range(1, len(runs.columns)):
-                header.resizeSection(section, min(header.sectionSize(section) + 8, _WIDEST))
+                header.resizeSection(section, min(header.sectionSize(section) + 14, _WIDEST))
             header.resizeSection(0, 250)
         order = Qt.SortOrder.DescendingOrder if runs.how.descending else Qt.SortOrder.AscendingOrder
         header.setSortIndicatorShown(True)

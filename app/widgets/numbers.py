@@ -13,6 +13,8 @@ def number_text(value: float | None, digits: int = 4) -> str:
         return f"{value:.{digits - 1}g}"
     if value == int(value):
         return f"{int(value):,}"
+    if abs(value) < 1 and float(short := f"{value:.2g}") == value:
+        return short
     return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
 
 

@@ -33,18 +33,19 @@ class _Axis(pg.AxisItem):
         self.setStyle(
             tickFont=theme.font(0.88), maxTickLevel=0, maxTextLevel=0, tickTextOffset=6, tickAlpha=255
         )
+        self.setStyle(hideOverlappingLabels=False)
         self.setZValue(-1000)
 
     def tickSpacing(self, minVal: float, maxVal: float, size: float) -> list[tuple[float, float]]:
         if maxVal == minVal:
             return []
-        least = abs(maxVal - minVal) / max(2.5, size / (40 if self.orientation == "left" else 65))
+        least = abs(maxVal - minVal) / max(4, size / (24 if self.orientation == "left" else 60))
         if self.unit == "seconds":
             return [(round_duration(least), 0)]
         return [(round_step(max(least, 1) if self.unit == "whole" else least), 0)]
 
     def logTickValues(self, minVal: float, maxVal: float, size: float, stdTicks: list) -> list:
-        return [(1.0, log_ticks(minVal, maxVal, max(2.5, size / 40)))]
+        return [(1.0, log_ticks(max(minVal, -307), min(maxVal, 307), max(4, size / 26)))]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         if self.logMode:
@@ -73,7 +74,7 @@ class Plot(pg.PlotWidget):
         self.box: pg.ViewBox = self.item.getViewBox()  # pyright: ignore[reportAttributeAccessIssue]
         self.item.hideButtons()
         self.item.showGrid(x=True, y=True, alpha=1.0)
-        self.item.setContentsMargins(0, 6, 10, 0)
+        self.item.setContentsMargins(0, 8, 12, 0)
         self.box.setMouseEnabled(zoomable, zoomable)
         self.set_labels(x_label, y_label)
         self._restyle()

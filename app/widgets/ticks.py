@@ -40,6 +40,8 @@ def clock_text(seconds: float, spacing: float) -> str:
 
 def log_ticks(low: float, high: float, count: float) -> list[float]:
     """The logarithms of about `count` round values, given the logarithms of the range."""
+    if high <= low:
+        return []
     if high - low < 1:
         step = round_step((10**high - 10**low) / count)
         return [

@@ -23,12 +23,15 @@ if TYPE_CHECKING:
 _SEPARATOR = "-"
 _MENUS = {
     "&File": "new open import examples - export predict - quit",
-    "&Run": "pause resume stop kill - steer continue fork clone - start_now earlier later - relabel folder - trash restore undo",
+    "&Run": "pause resume stop kill - steer continue fork clone - start_now earlier later - relabel folder "
+    "- trash restore undo",
     "&View": "find table show_trash empty_trash - next_tab previous_tab - follow best back forward - theme notices",
     "&Help": "shortcuts about",
 }
 _TOOLBAR = "pause resume stop start_now steer continue - fork clone - export predict"
-_CONTEXT = "pause resume stop start_now earlier later - steer continue fork clone export - relabel folder - trash restore"
+_CONTEXT = (
+    "pause resume stop start_now earlier later - steer continue fork clone export - relabel - trash restore"
+)
 
 
 def _is_launched(record: RunRecord) -> bool:

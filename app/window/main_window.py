@@ -143,7 +143,7 @@ class MainWindow(QMainWindow):
         self._show_page(self.form)
         if config:
             self.form.fill(config)
-        self.form.form.focusNextChild()
+        self.form.form.focus_first()
 
     def toggle_table(self) -> None:
         if self.pages.currentWidget() is self._table:

@@ -29,7 +29,7 @@ class Welcome(QWidget):
         )
         inside.setStretch(0, 1)
         self.target = card(inside)
-        self.target.setObjectName("target")
+        self.target.setObjectName("drop")
         self.examples: dict[str, QPushButton] = {}
         grid = QGridLayout()
         grid.setSpacing(theme.SPACING)

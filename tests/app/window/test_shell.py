@@ -1,0 +1,132 @@
+import signal
+import subprocess
+import sys
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSlider,
+    QComboBox,
+    QLineEdit,
+    QWidget,
+)
+
+from sapwood.app import theme
+from sapwood.experiments.examples import examples
+
+
+def test_opening_loads_no_heavy_library(workspace):
+    script = """
+import sys
+from PySide6.QtWidgets import QApplication
+from sapwood.app.window.start import MainWindow, Workspace
+application = QApplication([])
+window = MainWindow(Workspace())
+window.show()
+print(sorted({"numba", "numpy", "polars", "pyqtgraph", "scipy", "sklearn", "torch"} & set(sys.modules)))
+"""
+    assert (
+        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+        == "[]\n"
+    )
+
+
+def test_an_empty_workspace_offers_every_example(open_window):
+    window = open_window()
+    assert window.pages.currentWidget() is window.welcome
+    assert set(window.welcome.examples) == set(examples())
+
+
+def test_the_layout_is_remembered(logged_run, open_window):
+    old, _ = logged_run("old"), logged_run("new")
+    first = open_window(old.id)
+    first.run_page.show_tab("Settings")
+    first.acts["dark"].trigger()
+    first.runs.arrange_by(sort="name", descending=False, group="kind")
+    first.centralWidget().setSizes([350, 929])
+    first.close()
+    theme.apply("light")
+
+    second = open_window()
+    assert (second.run_page.state.run.id, second.run_page.tab) == (old.id, "Settings")
+    assert (second.runs.how.sort, second.runs.how.descending, second.runs.how.group) == (
+        "name",
+        False,
+        "kind",
+    )
+    assert second.sidebar.width() == 350
+    assert theme.colours().dark
+
+
+def test_every_page_fits_a_small_screen_and_names_its_controls(logged_run, open_window, chart_of):
+    logged_run("a very long name " * 20)
+    window = open_window()
+    chart_of(window, "loss")
+    for show in (
+        *(lambda t=t: window.run_page.show_tab(t) for t in ("Settings", "Log")),
+        window.toggle_table,
+        window.show_form,
+    ):
+        show()
+    assert window.minimumSizeHint().width() <= 1280 and window.minimumSizeHint().height() <= 640
+
+    controls = (QAbstractButton, QAbstractItemView, QAbstractSlider, QComboBox, QLineEdit)
+    unnamed = [
+        widget
+        for widget in window.findChildren(QWidget)
+        if isinstance(widget, controls)
+        and widget.focusPolicy() & Qt.FocusPolicy.TabFocus
+        and widget.window() is window
+        and not (widget.accessibleName() or widget.parent().accessibleName())
+        and not (isinstance(widget, QAbstractButton) and (widget.text() or widget.isHidden()))
+    ]
+    assert not unnamed
+
+
+def test_shortcuts_are_distinct_and_work(qtbot, logged_run, open_window, until):
+    logged_run("run", {"valid/loss": [3.0, 1.0, 2.0, 4.0]})
+    window = open_window()
+    keys = [key for action in window.acts.named.values() if (key := action.shortcut().toString())]
+    assert len(keys) == len(set(keys))
+    until(window.isActiveWindow)
+    state = window.run_page.state
+    for key, cursor in (("Ctrl+B", 2), ("Alt+Right", 3), ("Ctrl+L", 4)):
+        qtbot.keySequence(window, key)
+        assert state.cursor == cursor
+    assert state.following
+
+
+def test_a_killed_run_shows_as_crashed_with_the_end_of_its_log(workspace, open_window, until):
+    script = """
+import time
+from sapwood.experiments import track
+tracker = track("doomed")
+tracker.write_log("Last words")
+tracker.log({"loss": 1.0})
+time.sleep(600)
+"""
+    window = open_window()
+    with subprocess.Popen([sys.executable, "-c", script, str(workspace.folder)]) as process:
+        until(lambda: window.run_page.state and window.run_page.state.record.step == 1)
+        process.send_signal(signal.SIGTERM)
+    header = window.run_page.header
+    until(header.trouble.isVisible)
+    assert header.message.text().startswith("Crashed")
+    assert "Last words" in header.log_end.text()
+    window.run_page.show_tab("Log")
+    until(lambda: "Last words" in window.run_page.views["Log"].text.toPlainText())
+
+
+def test_the_settings_tab_shows_settings_and_versions(logged_run, open_window, until):
+    logged_run("run", rate=0.25)
+    window = open_window()
+    window.run_page.show_tab("Settings")
+    tree = window.run_page.views["Settings"].tree
+    until(tree.topLevelItemCount)
+    rows = {
+        item.text(0).strip(): item.text(1)
+        for item in tree.findItems("", Qt.MatchContains | Qt.MatchRecursive)
+    }
+    assert rows["rate"] == "0.25"
+    assert rows["python"] == sys.version.split()[0]
