@@ -110,6 +110,17 @@ class ForestSettings:
             change="resume",
         ),
     ] = 2
+    min_weight_fraction_leaf: Annotated[
+        float,
+        about(
+            "Minimum weight in a leaf",
+            "The least share of all weight that a split may leave on either side.",
+            section=_TREES,
+            ge=0,
+            le=0.5,
+            change="resume",
+        ),
+    ] = 0.0
     min_impurity_decrease: Annotated[
         float,
         about(
@@ -155,6 +166,7 @@ class ForestSettings:
             "Weights by label, such as yes=5, no=1, or balanced to give every class the same total.",
             section=_ROWS,
             ge=0,
+            change="resume",
         ),
     ] = None
     partitions: Annotated[

@@ -130,8 +130,8 @@ class TreeModel(TableModel):
     average: bool = False
     """Divide the sum by the number of steps, as forests do."""
     weight_changes: WeightChanges | None = None
-    partitions: np.ndarray | None = None
-    """(trees,) int32: in a partial forest, the partition whose rows grew each tree."""
+    bags: np.ndarray | None = None
+    """(trees, 3) int64, for a forest to carry on from: each tree's partition, seed, and a stamp of its table."""
     interval_scores: np.ndarray | None = None
     """A regression forest's out-of-bag errors, rising, from which its prediction intervals come."""
 
@@ -159,8 +159,8 @@ class TreeModel(TableModel):
             changed, latest = np.unique(changes.tree[::-1], return_index=True)
             trees = trees._replace(weight=trees.weight.copy())
             trees.weight[changed] = changes.weight[::-1][latest]
-        partitions = None if self.partitions is None else self.partitions[: len(trees.step)]
-        return replace(self, trees=trees, weight_changes=changes, partitions=partitions, best_step=None)
+        bags = None if self.bags is None else self.bags[: len(trees.step)]
+        return replace(self, trees=trees, weight_changes=changes, bags=bags, best_step=None)
 
     @cached_property
     def _predictor(self) -> "Predictor":
@@ -188,6 +188,12 @@ class TreeModel(TableModel):
     def margin_contributions(self, matrix: Any, threads: int | None = None) -> np.ndarray:
         return self._explainer.contributions(matrix, threads)
 
+    def predict_interval(self, rows: Any, coverage: float = 0.9, threads: int | None = None) -> np.ndarray:
+        """(rows, 2) from a regression forest: bounds that hold about this share of new rows' targets."""
+        from .intervals import prediction_intervals
+
+        return prediction_intervals(self.best(), self.schema.encode(rows), coverage, threads)
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Every array but `base`, by name."""
         arrays = self.trees._asdict()
@@ -208,4 +214,4 @@ class TreeModel(TableModel):
 
 
 _CHANGE_NAMES = ("change_step", "change_tree", "change_weight")
-_FOREST_NAMES = ("partitions", "interval_scores")
+_FOREST_NAMES = ("bags", "interval_scores")

@@ -1,0 +1,103 @@
+"""Turning a node's values of one feature into keys, so that every kind of split is a cut through keys."""
+
+from typing import Any
+
+import numpy as np
+
+from ..trees.intrinsics import mix, shift
+from .layout import SQUARED_ERROR, Node, Sample, Scratch, inlined
+from .ranks import Ranks
+
+_COLUMN_ROWS = 2048
+"""Above this many rows, a node's lie close enough together to be read from a column."""
+_CATEGORY_KEYS = 254
+
+
+@inlined
+def below(limit: int, seed: int, counter: int) -> int:
+    """A random whole number from 0 up to `limit`, which is under 2**31."""
+    return (mix(seed, counter) & 0xFFFFFFFF) * limit >> 32
+
+
+@inlined
+def gather(ranks: Ranks, feature: int, rows: Any, size: int, scratch: Scratch, codes: Any) -> None:
+    """Fetch the codes of these rows."""
+    starts = shift(ranks.column_starts, feature)
+    column = shift(ranks.by_column, starts[0])
+    if len(ranks.absent) == 0:
+        if size > _COLUMN_ROWS:
+            for place in range(size):
+                codes[place] = column[rows[place]]
+        else:
+            column, width = shift(ranks.by_row, feature), len(ranks.categories)
+            for place in range(size):
+                codes[place] = column[rows[place] * width]
+        return
+    entry_rows, entries = shift(ranks.entry_rows, starts[0]), starts[1] - starts[0]
+    absent = shift(ranks.absent, feature)[0]
+    if entries < 8 * size:
+        by_row = shift(scratch.by_row, 0)
+        for entry in range(entries):
+            by_row[entry_rows[entry]] = column[entry]
+        for place in range(size):
+            codes[place] = absent if by_row[rows[place]] < 0 else by_row[rows[place]]
+        for entry in range(entries):
+            by_row[entry_rows[entry]] = -1
+        return
+    for place in range(size):
+        entry, remaining = 0, entries
+        while remaining > 1:
+            half = remaining >> 1
+            entry += half * (entry_rows[entry + half] <= rows[place])
+            remaining -= half
+        codes[place] = column[entry] if entry_rows[entry] == rows[place] else absent
+
+
+@inlined
+def order_categories(
+    keys: Any, sample: Sample, node: Node, criterion: int, scratch: Scratch, seed: int
+) -> int:
+    """Replace codes by keys that rise with each category's mean target. Returns how many there are.
+
+    That order holds the best split for regression and for two classes. With more, the target is one class,
+    that of a random row.
+    """
+    sums, codes = shift(scratch.by_category, 0), shift(scratch.keys, 2 * scratch.room)
+    terms, label = shift(scratch.terms, scratch.room), sample.targets[below(node.size, seed, 0)]
+    present = 0
+    for row in range(node.size):
+        code, weight = keys[row], sample.weights[row]
+        codes[present] = code
+        present += sums[2 * code] == 0
+        sums[2 * code] += weight
+        if criterion == SQUARED_ERROR:
+            sums[2 * code + 1] += terms[row]
+        else:
+            sums[2 * code + 1] += weight * np.float32(sample.targets[row] == label)
+    low, high = np.inf, -np.inf
+    for place in range(present):
+        pair = shift(sums, 2 * codes[place])
+        pair[1] /= pair[0]
+        low, high = min(low, pair[1]), max(high, pair[1])
+    for row in range(node.size):
+        # Equal means still get split, since a gain may only show further down.
+        mean = sums[2 * keys[row] + 1]
+        keys[row] = 1 + (int((mean - low) * (_CATEGORY_KEYS / (high - low))) if high > low else keys[row])
+    for place in range(present):
+        sums[2 * codes[place]] = sums[2 * codes[place] + 1] = 0
+    return present
+
+
+@inlined
+def cut_at_random(keys: Any, size: int, low: int, high: int, categorical: bool, seed: int) -> None:
+    """Replace codes by keys 1 and 2, both of which occur, as extremely randomised trees do."""
+    cut = low + below(high - low, seed, 0)
+    missing_key = 2 if low == high else 1 + below(2, seed, 1)
+    for row in range(size):
+        code = keys[row]
+        if code == 0:
+            keys[row] = missing_key
+        elif categorical and low < code < high:
+            keys[row] = 1 + below(2, seed, code)
+        else:
+            keys[row] = 1 + (code > cut)

@@ -1,0 +1,47 @@
+"""A forest that grows in place, so that looking at it never copies it."""
+
+import numpy as np
+
+from ..trees.nodes import CATEGORICAL, Trees, no_trees
+
+_RESERVE_BYTES = 1 << 27
+
+
+class TreeStore:
+    def __init__(self, outputs: int) -> None:
+        self._arrays = no_trees(outputs, np.float32)._asdict() | {"bags": np.zeros((0, 3), np.int64)}
+        self._used = {name: len(array) for name, array in self._arrays.items()}
+
+    def __len__(self) -> int:
+        return self._used["step"]
+
+    @property
+    def trees(self) -> Trees:
+        """Views, which later trees leave as they are."""
+        return Trees(*(self._arrays[name][: self._used[name]] for name in Trees._fields))
+
+    @property
+    def bags(self) -> np.ndarray:
+        return self._arrays["bags"][: len(self)]
+
+    def extend(self, trees: Trees, bags: np.ndarray, planned: int) -> None:
+        """Add trees as the next steps, reserving room for `planned` in all."""
+        used, count = self._used, len(self) + len(trees.step)
+        nodes, sets = used["feature"], used["set_starts"] - 1
+        parts = trees._asdict() | {
+            "bags": bags,
+            "step": np.arange(len(self) + 1, count + 1),
+            "starts": trees.starts[1:] + nodes,
+            "set_starts": trees.set_starts[1:] + used["set_words"],
+        }
+        for name, part in parts.items():
+            array, start, stop = self._arrays[name], used[name], used[name] + len(part)
+            if stop > len(array):
+                # Pages that are never written take no memory.
+                most = 4 * stop + _RESERVE_BYTES // (array.itemsize * int(np.prod(array.shape[1:])))
+                room = min(int(1.1 * stop * max(1, planned / count)), most)
+                larger = self._arrays[name] = np.empty((room, *array.shape[1:]), array.dtype)
+                larger[:start], array = array[:start], larger
+            array[start:stop], used[name] = part, stop
+        if sets:
+            self._arrays["threshold"][nodes + np.flatnonzero(trees.flags & CATEGORICAL)] += sets
