@@ -27,7 +27,7 @@ class Series:
 
 
 class _Rows:
-    """One block's rows: as on disk, then grown in memory as more arrive over a socket."""
+    """Rows of step, time and values: as on disk, then grown in memory as more arrive."""
 
     def __init__(self, block: Block) -> None:
         self.block = block
@@ -54,17 +54,47 @@ class _Rows:
         self._buffer[self.count : count] = rows
         self.count = count
 
-    def columns(self, name: str, superseded: bool) -> tuple[np.ndarray, ...]:
+    def series(self, name: str) -> Series:
         rows = self._buffer[: self.count]
         rows.flags.writeable = False
-        steps = rows.view("<i8")[:, 0]
-        columns = steps, rows[:, 1], rows[:, 2 + self.block.names.index(name)]
-        if superseded or not self.block.cuts:
-            return columns
-        kept = np.ones(self.count, bool)
-        for count, step in self.block.cuts:
-            kept[:count] &= steps[:count] <= step
-        return tuple(column[kept] for column in columns)
+        return Series(rows.view("<i8")[:, 0], rows[:, 1], rows[:, 2 + self.block.names.index(name)])
+
+    def points(self, name: str, first: int, superseded: bool) -> np.ndarray:
+        """A copy of one name's (step, time, value) from row `first` on."""
+        points = self._buffer[first : self.count].take([0, 1, 2 + self.block.names.index(name)], axis=1)
+        kept = np.ones(len(points), bool)
+        for count, step in () if superseded else self.block.cuts:
+            kept[: max(0, count - first)] &= points.view("<i8")[: max(0, count - first), 0] <= step
+        return points if kept.all() else points[kept]
+
+
+class _Merged:
+    """A series that is spread over several blocks, or cut by a resume. Each row is worked on once."""
+
+    def __init__(self, name: str, superseded: bool) -> None:
+        self._name, self._superseded = name, superseded
+        self._restart()
+
+    def _restart(self) -> None:
+        self._rows = _Rows(Block((self._name,)))
+        self._taken: dict[_Rows, int] = {}
+        self._cuts = 0
+
+    def series(self, blocks: list[_Rows]) -> Series:
+        cuts = sum(len(rows.block.cuts) for rows in blocks)
+        if cuts != self._cuts:
+            self._restart()
+        new = np.concatenate(
+            [rows.points(self._name, self._taken.get(rows, 0), self._superseded) for rows in blocks]
+        )
+        if len(blocks) > 1 and len(new):
+            new = new[np.lexsort((new.view("<i8")[:, 0], new[:, 1]))]
+            if self._rows.count and new[0, 1] < self._rows.series(self._name).times[-1]:
+                self._restart()
+                return self.series(blocks)
+        self._rows.append(new)
+        self._taken, self._cuts = {rows: rows.count for rows in blocks}, cuts
+        return self._rows.series(self._name)
 
 
 class MetricReader:
@@ -73,6 +103,7 @@ class MetricReader:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._blocks: list[_Rows] = []
+        self._merged: dict[tuple[str, int | None, bool], _Merged] = {}
         self.refresh()
 
     def refresh(self) -> bool:
@@ -116,14 +147,12 @@ class MetricReader:
         blocks = [rows for rows in self._blocks if name in rows.block.names]
         if not blocks:
             raise InputError(f"This run has no metric {name!r}. It has: {', '.join(self.names()) or 'none'}.")
-        parts = [rows.columns(name, superseded) for rows in blocks if rows.block.fold == fold]
-        if not parts:
-            return Series(np.empty(0, np.int64), np.empty(0), np.empty(0))
-        if len(parts) == 1:
-            return Series(*parts[0])
-        steps, times, values = (np.concatenate(columns) for columns in zip(*parts, strict=True))
-        order = np.lexsort((steps, times))
-        return Series(steps[order], times[order], values[order])
+        blocks = [rows for rows in blocks if rows.block.fold == fold]
+        if not blocks:
+            return _Rows(Block((name,))).series(name)
+        if len(blocks) == 1 and (superseded or not blocks[0].block.cuts):
+            return blocks[0].series(name)
+        return self._merged.setdefault((name, fold, superseded), _Merged(name, superseded)).series(blocks)
 
     def summaries(self) -> dict[str, Summary]:
         found = ((name, self.series(name)) for name in self.names())

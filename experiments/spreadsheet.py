@@ -2,10 +2,10 @@
 
 import re
 
-FORMULA = r"^[=@\t\r]|^[+-].*[(!|=@*&A-Za-z]"
-"""Cells that a spreadsheet would run or turn into an error. A sign before a number, or alone, is harmless."""
-SIGNED_NUMBER = r"^[+-](?:[\d.]+[eE][+-]?\d+|inf)$"
-"""What FORMULA catches that is a number after all."""
+FORMULA = r"^[=@+\-\t\r]"
+"""Cells that a spreadsheet would run or turn into an error."""
+SIGNED_NUMBER = r"^[+-](?:[\d.,]*(?:[eE][+-]?\d+)?|inf)$"
+"""What FORMULA catches that is only a number or a lone sign."""
 
 
 def as_text_cell(text: str) -> str:

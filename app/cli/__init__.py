@@ -29,6 +29,7 @@ _COMMANDS = (
     listing.restore,
     tables.describe,
     tables.predict,
+    tables.relink,
     models.export,
     models.import_,
     games.analyze,

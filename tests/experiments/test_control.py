@@ -13,7 +13,7 @@ from sapwood.experiments.config import config_toml, make_config, read_config
 from sapwood.experiments.environment import usable_cores
 
 CALLBACKS = """
-    import resource, signal, time
+    import time
 
     def slow(iteration):
         time.sleep(0.01)
@@ -30,7 +30,7 @@ CALLBACKS = """
 
 @pytest.fixture
 def config(tmp_path, monkeypatch):
-    (tmp_path / "mine.py").write_text(textwrap.dedent(CALLBACKS).replace("resource, signal, ", ""))
+    (tmp_path / "mine.py").write_text(textwrap.dedent(CALLBACKS))
     monkeypatch.chdir(tmp_path)
 
     def make(kind="boosting", **values):
@@ -78,31 +78,24 @@ def test_a_steered_run_is_repeated_by_its_settings(workspace, config, wait_for, 
     assert_same_result(finished(control.launch(workspace, read_config(tmp_path / "again.toml"))), run)
 
 
-@pytest.mark.parametrize(("kind", "steps"), [("boosting", 150), ("forest", 3000)])
-def test_stopping_and_killing_change_nothing_in_the_end(workspace, config, wait_for, kind, steps):
-    whole = finished(control.launch(workspace, config(kind, n_estimators=steps)))
+@pytest.mark.parametrize("kind", ["boosting", "forest"])
+def test_stopping_and_killing_change_nothing_in_the_end(workspace, config, wait_for, kind):
     run = control.launch(workspace, config(kind, n_estimators=1_000_000))
     wait_for(lambda: run.metric_names())
     control.stop(run)
     stopped = control.wait(run)
     assert (stopped.status, stopped.saved_step) == ("stopped", stopped.step)
-    if stopped.step >= steps:
-        whole = finished(control.launch(workspace, config(kind, n_estimators=(steps := stopped.step + 50))))
 
     control.resume(run)
     beyond = stopped.step + random.Random(kind).randrange(5, 20)
     wait_for(lambda: run.series(stopped.headline).steps[-1] > beyond)
     worker_of(run).kill()
-    assert "SIGKILL" in wait_for(
-        lambda: (r := run.record).status == "crashed" and "SIG" in r.message and r.message
-    )
-    if run.record.saved_step > steps:
-        whole = finished(
-            control.launch(workspace, config(kind, n_estimators=(steps := run.record.saved_step + 50)))
-        )
+    wait_for(lambda: "SIGKILL" in run.record.message)
+    assert run.record.status == "crashed"
 
+    steps = int(run.series(stopped.headline).steps[-1]) + 30
     control.resume(run, {"n_estimators": steps})
-    assert_same_result(finished(run), whole)
+    assert_same_result(finished(run), finished(control.launch(workspace, config(kind, n_estimators=steps))))
     assert len(run.frame(superseded=True)) > len(run.frame())
 
 

@@ -16,10 +16,14 @@ NAMES = st.sampled_from(["train/loss", "valid/auc", "a,b", "损失"])
 def test_every_point_reads_back_as_given(tmp_path_factory, calls):
     folder = tmp_path_factory.mktemp("log")
     writer = MetricWriter(folder)
+    reader = MetricReader(folder)
     for step, values in enumerate(calls):
         writer.log(values, step)
+        if step % 3 == 0:
+            reader.refresh()
+            reader.summaries()
     writer.close()
-    reader = MetricReader(folder)
+    reader.refresh()
     assert set(reader.names()) == {name for values in calls for name in values}
     for name in reader.names():
         logged = [(step, values[name]) for step, values in enumerate(calls) if name in values]
