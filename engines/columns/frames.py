@@ -56,21 +56,22 @@ def as_series(name: str, column: Any) -> pl.Series:
     if isinstance(column, pl.Series):
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
             raise InputError(f"Column {name!r} holds {column.dtype} values, which trees cannot split on.")
-        return column
+        # polars would take a name such as ^a$ for a pattern, even in a series' own methods.
+        return column.alias("")
     if hasattr(column, "iloc"):
         if getattr(column.dtype, "tz", None) is not None:
             column = column.dt.tz_localize(None)
         plain = isinstance(column.dtype, np.dtype) and column.dtype.kind != "O"
         column = column.to_numpy() if plain else column.astype(object).to_numpy(na_value=None)
     if column.dtype.kind in "Mm":
-        return pl.Series(name, column.astype(f"{column.dtype.kind}8[us]"))
+        return pl.Series(column.astype(f"{column.dtype.kind}8[us]"))
     if column.dtype.kind != "O":
-        return pl.Series(name, column.astype(str) if column.dtype.kind == "S" else column)
+        return pl.Series(column.astype(str) if column.dtype.kind == "S" else column)
     values = [value.item() if isinstance(value, np.generic) else value for value in column]
     values = [None if isinstance(value, float) and value != value else value for value in values]
     if any(isinstance(value, str) for value in values):
-        return pl.Series(name, [None if value is None else category_name(value) for value in values])
-    return as_series(name, pl.Series(name, values, strict=False))
+        return pl.Series([None if value is None else category_name(value) for value in values])
+    return as_series(name, pl.Series(values, strict=False))
 
 
 def category_name(value: Any) -> str:

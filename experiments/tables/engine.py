@@ -1,6 +1,6 @@
 """Boosting and forests behind one face, each imported only when it is used."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
@@ -42,6 +42,14 @@ class Engine:
     ) -> Any:
         trainer = getattr(self._module("trainer"), f"{self.name.title()}Trainer")
         return trainer(self.settings, schema, train, evals, threads=threads, start=start)
+
+    def for_refit(self, steps: int, validated_rows: int) -> "Engine":
+        """To train for as many steps as were best, at the rate at which they were."""
+        changes: dict[str, Any] = {"n_estimators": steps}
+        if self.name == "boosting":
+            rate = self._module("defaults").learning_rate(self.settings, validated_rows)
+            changes |= {"early_stopping_rounds": 0, "learning_rate": rate}
+        return Engine(self.name, replace(self.settings, **changes))
 
     def _module(self, name: str) -> Any:
         return import_module(f"...engines.{self.name}.{name}", __package__)

@@ -11,7 +11,7 @@ import polars as pl
 
 from ...engines.errors import InputError
 from .limits import check_columns
-from .source import Batch, Source
+from .source import Batch, Source, distinct_names
 
 _FIRST_CELLS = 100_000
 _BATCH_CELLS = 2_000_000
@@ -30,11 +30,14 @@ def open_parquet(path: Path) -> Source:
     check_columns(path, len(types))
     if not rows:
         raise InputError(f"{path.name} has a header but no rows.")
-    categories = {name for name, dtype in types.items() if dtype in (pl.Categorical, pl.Enum)}
+    names = distinct_names(types.names())
+    categories = {
+        name for name, dtype in zip(names, types.dtypes(), strict=True) if dtype in (pl.Categorical, pl.Enum)
+    }
     return _Parquet(
         path=path,
         format="Parquet",
-        names=types.names(),
+        names=names,
         row_word="row",
         categories=categories,
         scan=scan,
@@ -67,6 +70,7 @@ class _Parquet(Source):
                     done += len(frame)
 
     def _batch(self, frame: pl.DataFrame, before: int) -> Batch:
+        frame.columns = self.names
         columns = [c.cast(pl.String) if c.name in self.categories else c for c in frame.get_columns()]
         end = before + len(frame)
         return Batch(pl.DataFrame(columns), np.arange(before + 1, end + 1), end / self.rows)

@@ -80,6 +80,8 @@ def distinct_names(names: list[str]) -> list[str]:
     found: dict[str, None] = {}
     for position, name in enumerate(names, 1):
         name = name.strip() or f"column_{position}"
+        if name.startswith("^") and name.endswith("$"):
+            name += " "  # polars would take it for a pattern.
         while name in found:
             name = f"{name}_{position}"
         found[name] = None

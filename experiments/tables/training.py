@@ -47,9 +47,16 @@ class Training:
         settings = self.settings
         refits = bool(settings.folds or settings.refit) and self.tables.has("valid")
         share = self.tables.fold_count / (self.tables.fold_count + refits)
-        model = self._validate(share)
-        if refits:
-            model = self._refit(model.best().steps, share)
+        try:
+            model = self._validate(share)
+            if refits:
+                model = self._refit(model.best().steps, share)
+        except Stopped:
+            if settings.folds:
+                self.context.update(
+                    message="Stopped before its final model, so it predicts as its first fold."
+                )
+            raise
         if self.tables.has("test") and settings.has_test:
             self._test(model.best())
 
@@ -194,10 +201,7 @@ class Training:
 
     def _refit(self, steps: int, share: float) -> TableModel:
         context, tables = self.context, self.tables
-        engine = Engine.of(context.config)
-        engine.settings.n_estimators = steps
-        if hasattr(engine.settings, "early_stopping_rounds"):
-            engine.settings.early_stopping_rounds = 0
+        engine = Engine.of(context.config).for_refit(steps, len(tables.task.split.folds[0][0]))
         start = self._start(run_files.FINAL_MODEL)
         schema = start.schema if start else tables.schema(None)
         train = tables.rows("train", schema, None).dataset
