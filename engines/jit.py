@@ -55,6 +55,7 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """`numba.njit`, cached, releasing the GIL and dividing as numpy does. Use bare or with njit's options."""
     if function is None:
         return lambda function: kernel(function, **options)
-    dispatcher: Any = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
+    options = {"nogil": True, "error_model": "numpy", **options}
+    dispatcher: Any = numba.njit(**options)(function)
     dispatcher._cache = _KernelCache(function)
     return dispatcher

@@ -132,7 +132,7 @@ class Setting:
         if isinstance(value, str) and form in (int, float, bool):
             return _parse(value.strip().lower(), form)
         if typing.get_origin(form) in (typing.Union, types.UnionType):
-            return Setting(self.key, None, self.about, form.__args__, False).convert(value)
+            return Setting(self.key, None, self.about, typing.get_args(form), False).convert(value)
         return msgspec.convert(value, form)
 
     def _bounded(self, value: Any) -> Any:

@@ -1,6 +1,7 @@
 """The `sapwood` command. Commands import what they need themselves, so that `--help` answers at once."""
 
 import argparse
+import gc
 import os
 import sys
 from pathlib import Path
@@ -42,9 +43,8 @@ for _command in _COMMANDS:
     app.command(_command.__name__.rstrip("_"))(_command)
 
 
-@app.callback(invoke_without_command=True)
+@app.callback()
 def _root(
-    context: typer.Context,
     workspace: Annotated[
         Path | None,
         typer.Option(
@@ -53,11 +53,11 @@ def _root(
     ] = None,
 ) -> None:
     """Train trees and game players, and watch them learn. With no command, opens the window."""
-    if context.invoked_subcommand is None:
-        window.open_window()
 
 
 def main() -> None:
+    # Start-up makes many objects and no garbage, and would spend a tenth of its time looking for some.
+    gc.set_threshold(20_000)
     # Taken out here so that it may stand anywhere on the line, and so that every Workspace() sees it.
     parser = argparse.ArgumentParser("sapwood", add_help=False, allow_abbrev=False)
     parser.add_argument("--workspace")
@@ -65,6 +65,9 @@ def main() -> None:
     if known.workspace:
         os.environ["SAPWOOD_WORKSPACE"] = os.path.abspath(os.path.expanduser(known.workspace))
     try:
-        app(rest, prog_name="sapwood")
+        if rest:
+            app(rest, prog_name="sapwood")
+        else:
+            window.open_window()
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")

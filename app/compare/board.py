@@ -25,12 +25,12 @@ class Board(QWidget):
         """`beside` goes to the right of the leaderboard."""
         super().__init__()
         self._records: Sequence[RunRecord] = ()
-        self.metric, self.across = _chooser("Rank by"), _chooser("Scatter against")
+        self.rank_by, self.across = _chooser("Rank by"), _chooser("Scatter against")
         self.which = Segments("Metric values", ["Best", "Last"])
         self.warning = Label(tone="warning", wrap=True)
         self.leaderboard = RunGrid("Leaderboard")
         self.parallel, self.scatter = ParallelCoordinates(), Scatter()
-        for chooser in (self.metric, self.across):
+        for chooser in (self.rank_by, self.across):
             chooser.activated.connect(self._redraw)
         self.which.changed.connect(self._redraw)
         for plot in (self.parallel, self.scatter):
@@ -53,7 +53,7 @@ class Board(QWidget):
         halves.setSizes([900, 1000])
         controls = row(
             Label("Rank by", tone="muted"),
-            self.metric,
+            self.rank_by,
             self.which,
             STRETCH,
             Label("Scatter against", tone="muted"),
@@ -66,12 +66,12 @@ class Board(QWidget):
     def show_runs(self, records: Sequence[RunRecord], metric: str = "") -> None:
         """`metric` is the one to rank by until the user picks another."""
         self._records = records
-        _offer(self.metric, sorted(shared_metrics(records), key=lambda name: name != metric))
+        _offer(self.rank_by, sorted(shared_metrics(records), key=lambda name: name != metric))
         _offer(self.across, [*differing_settings(records), "seconds", "step"])
         self._redraw()
 
     def _redraw(self) -> None:
-        metric, which = self.metric.currentText(), ("best", "last")[self.which.index]
+        metric, which = self.rank_by.currentText(), ("best", "last")[self.which.index]
         records = ranked(self._records, metric, which)
         settings, groups = differing_settings(records), validation_groups(records)
         mixed = len(set(groups.values())) > 1
