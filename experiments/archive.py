@@ -37,30 +37,39 @@ _MOST_FILES = 100_000
 _MOST_JSON_BYTES = 1 << 26
 _PLAIN_NAME = r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:[./]|$))\w(?:[\w.-]{0,98}\w)?"
 _PLAIN_PATH = re.compile(rf"{_PLAIN_NAME}(?:/{_PLAIN_NAME}){{0,4}}", re.ASCII | re.IGNORECASE)
-_LOCAL = re.compile(r".*\.lock|address\.json|reserve", re.IGNORECASE)
-"""Files that belong to a live process on one machine."""
 
 
 class _Versioned(msgspec.Struct):
     version: int
 
 
+class _Manifest(_Versioned):
+    files: list[str]
+    """No checksum covers a zip's own index, so a file could drop out of it unnoticed."""
+
+
 def write_archive(run: Run, path: Path, progress: Callable[[str], object]) -> ExportReport:
     record = run.record
-    files = {file.relative_to(run.folder).as_posix(): file for file in sorted(run.folder.rglob("*"))}
     with whole_file(path) as draft:
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            archive.writestr(MANIFEST, msgspec.json.encode(_Versioned(VERSION)))
             archive.writestr("run.json", encode_record(record))
-            for name, file in files.items():
-                if name == "run.json" or _LOCAL.fullmatch(name) or not _PLAIN_PATH.fullmatch(name):
-                    continue
-                progress(f"Packing {name}")
-                # A live run thins out its checkpoints meanwhile.
-                with suppress(FileNotFoundError):
-                    if file.is_file() and not file.is_symlink():
-                        with file.open("rb") as source, archive.open(name, "w", force_zip64=True) as packed:
-                            shutil.copyfileobj(source, packed)
+            for file in sorted(run.folder.rglob("*")):
+                name = file.relative_to(run.folder).as_posix()
+                if (
+                    _PLAIN_PATH.fullmatch(name)
+                    and _travels(name)
+                    and file.is_file()
+                    and not file.is_symlink()
+                ):
+                    progress(f"Packing {name}")
+                    # A live run may thin out its checkpoints meanwhile.
+                    with (
+                        suppress(FileNotFoundError),
+                        file.open("rb") as source,
+                        archive.open(name, "w", force_zip64=True) as packed,
+                    ):
+                        shutil.copyfileobj(source, packed)
+            archive.writestr(MANIFEST, msgspec.json.encode(_Manifest(VERSION, archive.namelist())))
         progress("Opening the archive again")
         with tempfile.TemporaryDirectory() as folder:
             read_archive(Workspace(folder), draft)
@@ -96,6 +105,12 @@ def read_archive(workspace: Workspace, path: Path) -> Run:
     return run
 
 
+def _travels(name: str) -> bool:
+    """Whether a file is copied as it is. The record is rewritten, and the others belong to a live process."""
+    first = name.partition("/")[0].lower()
+    return first not in (MANIFEST, "run.json", "address.json", "reserve") and not first.endswith(".lock")
+
+
 def _read_record(archive: zipfile.ZipFile) -> RunRecord:
     if MANIFEST not in archive.namelist():
         raise InputError("it is a zip file, but not a run that Sapwood archived.")
@@ -103,6 +118,8 @@ def _read_record(archive: zipfile.ZipFile) -> RunRecord:
         require(archive.getinfo(name).file_size <= _MOST_JSON_BYTES, f"its {name} is too large")
         if msgspec.json.decode(archive.read(name), type=_Versioned).version > newest:
             raise InputError("a newer version of Sapwood wrote it. Upgrade Sapwood.")
+    lost = set(msgspec.json.decode(archive.read(MANIFEST), type=_Manifest).files) - set(archive.namelist())
+    require(not lost, f"it has lost {sorted(lost)}")
     return decode_record(archive.read("run.json"))
 
 
@@ -121,8 +138,7 @@ def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
         require(
             member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED), "its compression is unknown"
         )
-        first = name.partition("/")[0]
-        if first.lower() not in (MANIFEST, "run.json") and not _LOCAL.fullmatch(first):
+        if _travels(name):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             with archive.open(member) as packed, (folder / name).open("xb") as file:
                 shutil.copyfileobj(packed, file)

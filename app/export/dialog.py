@@ -31,7 +31,7 @@ class ExportDialog(QDialog):
     def __init__(self, state: RunState, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.setWindowTitle(f"Export {state.record.name}")
-        self.resize(860, 520)
+        self.resize(920, 470)
         self.report: ExportReport | None = None
         self._run, self._formats = state.run, formats_for(state.run)
         self._cursor = state.cursor

@@ -8,7 +8,7 @@ _DATE_PARTS = {
     "year": "{0}.dt.year",
     "month": "{0}.dt.month",
     "day": "{0}.dt.day",
-    "weekday": "{0}.dt.weekday + 1",
+    "weekday": "{0}.dt.day_of_week + 1",
     "hour": "{0}.dt.hour",
 }
 

@@ -146,6 +146,8 @@ def _evals(conf: Conf, data: str) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if files.get("train") == data:
         settings["eval_train"] = bool(files.pop("train"))
+    elif "train" in files:
+        files["train-file"] = files.pop("train")
     if "valid" in files:
         settings["valid"] = files.pop("valid")
     return settings | {"evals": files or None}

@@ -1,0 +1,100 @@
+import threading
+
+import numpy as np
+import pytest
+from PySide6.QtGui import QGuiApplication
+from sklearn.ensemble import GradientBoostingRegressor
+
+from sapwood.app.export import dialog as module
+from sapwood.app.export.dialog import ExportDialog
+from sapwood.app.run_state import RunState
+from sapwood.engines import load_model
+from sapwood.experiments.importing import import_model
+
+
+@pytest.fixture
+def state(workspace):
+    rows = np.random.default_rng(0).normal(size=(50, 2))
+    return RunState(
+        import_model(GradientBoostingRegressor(n_estimators=5).fit(rows, rows[:, 0]), "<b>my</b> model")
+    )
+
+
+@pytest.fixture
+def open_dialog(state, qtbot, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def open_dialog():
+        qtbot.addWidget(dialog := ExportDialog(state, None))
+        dialog.show()
+        return dialog
+
+    return open_dialog
+
+
+def export(dialog, qtbot):
+    dialog.export_button.click()
+    qtbot.waitUntil(dialog.export_button.isEnabled, timeout=400_000)
+
+
+def test_an_export_shows_its_proof_and_lines_to_copy(open_dialog, qtbot, tmp_path):
+    dialog = open_dialog()
+    dialog.choose("onnx")
+    export(dialog, qtbot)
+    assert dialog.report.path == tmp_path / "b-my-b-model.onnx"
+    assert dialog.verdict.text() == "✓ Exported round 5 of 5"
+    assert "Largest difference" in dialog.detail.text()
+    dialog.copy_button.click()
+    assert "onnxruntime.InferenceSession" in QGuiApplication.clipboard().text()
+
+
+def test_a_moved_cursor_chooses_the_round(open_dialog, state, qtbot):
+    state.move_cursor(2)
+    dialog = open_dialog()
+    export(dialog, qtbot)
+    assert load_model(dialog.report.path).steps == 2
+    dialog.choose("archive")
+    assert not dialog.at_cursor.isVisible()
+    export(dialog, qtbot)
+    assert dialog.report.path.name == "b-my-b-model.zip"
+
+
+def test_a_refusal_is_shown_in_place(open_dialog, qtbot, tmp_path):
+    dialog = open_dialog()
+    dialog.path.setText(str(tmp_path / "absent" / "model.sapwood"))
+    export(dialog, qtbot)
+    assert (dialog.report, dialog.verdict.text()) == (None, "✕ Not exported")
+    assert "There is no folder" in dialog.detail.text()
+
+
+def test_a_file_is_replaced_only_if_the_user_agrees(open_dialog, qtbot, tmp_path, monkeypatch):
+    (path := tmp_path / "b-my-b-model.sapwood").write_text("mine")
+    dialog = open_dialog()
+    monkeypatch.setattr(module, "confirm", lambda *_: False)
+    export(dialog, qtbot)
+    assert path.read_text() == "mine"
+    monkeypatch.setattr(module, "confirm", lambda *_: True)
+    export(dialog, qtbot)
+    assert load_model(path).steps == 5
+
+
+def test_cancelling_leaves_no_file(open_dialog, qtbot, tmp_path, monkeypatch):
+    cancelled, ended, export_run = threading.Event(), threading.Event(), module.export_run
+
+    def held_back(run, format, path, step, progress):
+        try:
+            return export_run(
+                run, format, path, step, lambda text: (text == "Saving" and cancelled.wait(), progress(text))
+            )
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(module, "export_run", held_back)
+    dialog = open_dialog()
+    dialog.export_button.click()
+    assert dialog.close_button.text() == "Cancel"
+    dialog.close_button.click()
+    cancelled.set()
+    qtbot.waitUntil(ended.is_set, timeout=400_000)
+    assert dialog.isVisible()
+    assert [path.name for path in tmp_path.iterdir()] == ["workspace"]
