@@ -25,8 +25,8 @@ from .errors import InputError
 from .schema import Schema, Task, fit_schema
 from .settings import build_settings, values_of
 from .threads import thread_count
+from .trees.importances import split_importances
 from .trees.model import TableModel, TreeModel
-from .trees.nodes import LEAF
 
 Settings = TypeVar("Settings")
 
@@ -52,7 +52,7 @@ class TableEstimator(BaseEstimator):
     def contributions(self, X: Any) -> np.ndarray:
         """(rows, outputs, features + 1): SHAP values that sum to the margins, with the baseline last."""
         matrix = self._matrix(X)
-        return self.model_.best().margin_contributions(matrix)
+        return self.model_.best().margin_contributions(matrix, thread_count(self.n_jobs))
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -61,8 +61,7 @@ class TableEstimator(BaseEstimator):
         model = self.model_.best()
         if not isinstance(model, TreeModel):
             raise AttributeError("A linear model has coefficients, not importances.")
-        splits = model.trees.feature != LEAF
-        gains = np.bincount(model.trees.feature[splits], model.trees.gain[splits], len(model.schema.features))
+        gains = split_importances(model)
         return gains / (gains.sum() or 1)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -127,8 +126,8 @@ class TableEstimator(BaseEstimator):
         return self.model_.best().margins(matrix, thread_count(self.n_jobs))
 
     def _outputs(self, X: Any) -> np.ndarray:
-        margins = self._margins(X)
-        return self.model_.outputs(margins)
+        matrix = self._matrix(X)
+        return self.model_.best().predictions(matrix, thread_count(self.n_jobs))
 
 
 class TableClassifier(ClassifierMixin, TableEstimator):
@@ -139,8 +138,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         return self.classes_[self.model_.decide(outputs)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        outputs = self._outputs(X)
-        return self.model_.probabilities(outputs)
+        return self._outputs(X)
 
 
 class TableRegressor(RegressorMixin, TableEstimator):

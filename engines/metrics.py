@@ -70,6 +70,8 @@ def logloss(target: np.ndarray, outputs: np.ndarray, weight: Weight = None) -> f
         chance = outputs[np.arange(len(target)), target.astype(np.intp)]
         return -_mean(np.log(np.maximum(chance, _TINY)), weight)
     chance = np.clip(_column(outputs), _TINY, 1 - _TINY)
+    if ((target == 0) | (target == 1)).all():
+        return -_mean(np.log(np.abs(chance + (target - 1))), weight)
     return -_mean(target * np.log(chance) + (1 - target) * np.log(1 - chance), weight)
 
 
@@ -222,15 +224,15 @@ def _each_against_rest(metric: Metric, target: np.ndarray, outputs: np.ndarray, 
 def _tallies(positive: np.ndarray, scores: np.ndarray, weight: Weight) -> tuple[np.ndarray, np.ndarray]:
     """The weight of positive and of negative rows at or above each distinct score, from the top down."""
     if weight is None:
-        # Sorting values is far faster than argsort, and a stable sort of two sorted runs is one merge.
-        runs = np.concatenate([np.sort(-scores[positive]), np.sort(-scores[~positive])])
-        order = np.argsort(runs, kind="stable")
-        ranked, hits, seen = runs[order], order < np.count_nonzero(positive), np.arange(1.0, len(runs) + 1)
+        # Sorting values is far faster than argsort, so the label rides in the score's last bit.
+        keys = np.clip(0.0 - scores, -1e308, 1e308).view(np.int64) & -2 | positive
+        keys.view(np.float64).sort()
+        ranked, hits, seen = (keys & -2).view(np.float64), keys & 1, np.arange(1.0, len(keys) + 1)
     else:
         order = np.argsort(-scores)
         ranked, hits, seen = scores[order], (positive * weight)[order], np.cumsum(weight[order])
     last = np.append(ranked[1:] != ranked[:-1], True)
-    hits = np.cumsum(hits)[last]
+    hits = np.cumsum(hits)[last].astype(np.float64)
     return hits, seen[last] - hits
 
 

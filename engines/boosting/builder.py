@@ -8,9 +8,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..schema import Schema
-from ..trees.binning import Bins, aligned_zeros, bin_dense, bin_sparse
+from ..trees.binning import Bins, aligned_zeros, bin_dense, bin_sparse, canonical
 from ..trees.intrinsics import cpu_has
-from . import expansion, features, growers, histograms, routing, splits
+from . import exact, expansion, features, growers, histograms, routing, splits
 from .checks import interaction_groups, monotone_directions
 from .defaults import UNLIMITED, Shape, tree_shape
 from .growth import BYTE_STRIDE, BYTES, SPARSE, WORDS, Choice, Growth, Job, Node, Scratch, Table
@@ -82,6 +82,10 @@ class TreeBuilder:
             order=np.empty((2, table.rows), np.uint32),
             set_width=int(counts[bins.categorical].max()) // 32 + 2 if bins.categorical.any() else 0,
         )
+        if table.storage == SPARSE:
+            self._index_columns(table, problem.train.features)
+        if settings.tree_method == "exact":
+            self.growth.update(least=bins.least, place_threshold=address_of(exact.place_threshold))
         self._allocate_nodes(most_leaves)
         self._allocate_histograms(shape, most_leaves)
         self._link_routines(shape, table)
@@ -141,6 +145,14 @@ class TreeBuilder:
             growth.walk = address_of(routing.walk)
         self._team.run(routing.add_tree, growth, growth.segments)
 
+    def _index_columns(self, table: Table, matrix: Any) -> None:
+        matrix = canonical(matrix)
+        columns = type(matrix)((table.codes, matrix.indices, matrix.indptr), matrix.shape).tocsc()
+        table.column_starts, table.column_codes = columns.indptr.astype(np.int64), columns.data
+        table.column_rows = columns.indices.astype(np.int32, copy=False)
+        for thread in range(self._team.threads):
+            self.growth.scratch[thread].marks = np.zeros(table.rows, np.uint8)
+
     def _allocate_nodes(self, most_leaves: int) -> None:
         # Twice the tree's size, for the splits that best-first growth makes early. Untouched memory is free.
         growth, nodes = self.growth, 2 * self._most_nodes
@@ -189,7 +201,7 @@ class TreeBuilder:
     def _link_routines(self, shape: Shape, table: Table) -> None:
         routines = {
             "choose_rows": routing.choose_rows,
-            "partition": routing.partition_any,
+            "partition": routing.PARTITIONS[table.storage],
             "partition_task": expansion.partition_task,
             "build_task": expansion.build_task,
             "search_task": expansion.search_task,
@@ -199,10 +211,8 @@ class TreeBuilder:
             "record_tree": record_tree,
             "mark_task": routing.mark_leaves,
         }
-        if table.storage == BYTES:
-            routines["partition"] = (
-                routing.partition_vector if cpu_has("avx512f") else routing.partition_bytes
-            )
+        if table.storage == BYTES and cpu_has("avx512f"):
+            routines["partition"] = routing.partition_vector
         if shape.policy == "symmetric":
             routines |= {"grow": growers.grow_symmetric, "level_task": growers.search_level}
         if self.growth.set_width:

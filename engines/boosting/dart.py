@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..trees.model import TreeModel, WeightChanges
+from ..trees.model import WeightChanges
 from ..trees.nodes import join_trees, slice_trees
 from .problem import Problem
 from .recording import TreeLog
@@ -29,16 +29,9 @@ class Dart:
             return 1.0
         trees = log.trees()
         spans = np.searchsorted(trees.step, [rounds, rounds + 1]).T.tolist()
-        dropped = TreeModel(
-            schema=problem.schema,
-            kind="boosting",
-            objective=problem.objective.name,
-            base=np.zeros_like(problem.base),
-            trees=join_trees([slice_trees(trees, first, stop) for first, stop in spans]),
-        )
+        dropped = join_trees([slice_trees(trees, first, stop) for first, stop in spans])
         factor = len(rounds) / (len(rounds) + rate)
-        for name, rows in problem.datasets.items():
-            part = dropped.margins(rows.features, problem.threads).T
+        for name, part in problem.margins_of(dropped, problem.datasets):
             problem.margins[name] -= part
             self._owed[name] = factor * part
         for tree in np.flatnonzero(np.isin(trees.step, rounds)).tolist():

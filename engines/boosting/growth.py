@@ -27,6 +27,10 @@ class Table(Struct):
     row_starts: Int64s
     codes: UInt32s
     absent: Int64s
+    column_starts: Int64s
+    column_rows: Int32s
+    column_codes: UInt32s
+    """The entries of a sparse training table again, column by column."""
     bin_starts: Int64s
     leaves: UInt32s
     """(rows,): the leaf of each row, counted from the recorded tree's root."""
@@ -50,6 +54,7 @@ class Node(Struct):
     """Whether the split is part of the tree. Best-first growth makes a few splits that it does not keep."""
     index: int
     """Its place in the recorded tree."""
+    threshold: float
     gain: float
     left_gradient: float
     left_hessian: float
@@ -111,6 +116,8 @@ class Scratch(Struct):
     """(2,)."""
     members: UInt32s
     """(8,): a set of byte codes."""
+    marks: UInt8s
+    """(rows,) with sparse storage, all zero between uses."""
     walkers: UInt32s
 
 
@@ -144,6 +151,8 @@ class Growth(Struct):
     offsets: Int64s
     """(features + 1,) each feature's first cell in a histogram."""
     upper: Float64s
+    least: Float64s
+    """Those of `Bins`."""
     categorical: UInt8s
     monotone: Int64s
     group_count: int
@@ -235,6 +244,7 @@ class Growth(Struct):
     rank_categories: Address
     arrange_categories: Address
     settle: Address
+    place_threshold: Address
     expand: Address
     grow: Address
     level_task: Address

@@ -78,7 +78,7 @@ class LinearModel(TableModel):
             return np.where(np.isnan(matrix), 0, matrix) @ self.slopes + self.offset
         return design_matrix(self.schema, matrix) @ self.slopes + self.offset
 
-    def margin_contributions(self, matrix: Any) -> np.ndarray:
+    def margin_contributions(self, matrix: Any, threads: int | None = None) -> np.ndarray:
         """Each feature's term. The baseline is the intercept, as in XGBoost."""
         entries = design_matrix(self.schema, matrix).tocoo()
         shares = np.zeros((matrix.shape[0], len(self.base), len(self.schema.features) + 1))

@@ -1,12 +1,15 @@
 """The rows, objective and current margins that a booster works on."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from ..class_weights import class_weights
 from ..dataset import Dataset
 from ..errors import InputError
 from ..schema import Schema
-from ..trees.model import TableModel
+from ..trees.model import TableModel, TreeModel
+from ..trees.nodes import Trees
 from .gradients import Gradients
 from .objectives import find_objective
 from .settings import BoostingSettings
@@ -53,6 +56,15 @@ class Problem:
             objective, train, self.margins["train"], settings.rank_depth, self.team, self.reduce
         )
         self.gradients.weigh(weight)
+
+    def margins_of(self, trees: Trees, names: Iterable[str]) -> Iterator[tuple[str, np.ndarray]]:
+        """What some trees add to each named set's margins, from its raw values."""
+        base = np.zeros_like(self.base)
+        model = TreeModel(
+            schema=self.schema, kind="boosting", objective=self.objective.name, base=base, trees=trees
+        )
+        for name in names:
+            yield name, model.margins(self.datasets[name].features, self.threads).T
 
     def _starting_weight(self, settings: BoostingSettings) -> np.ndarray | None:
         weight = None if self.train.weight is None else self.train.weight.astype(np.float64)

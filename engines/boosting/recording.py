@@ -40,7 +40,7 @@ def record_tree(growth: Growth) -> None:
                 record.set_starts[record.sets] = start + length
             else:
                 record.flags[at] = MISSING_LEFT * (node.low == 0)
-                record.threshold[at] = growth.upper[growth.table.bin_starts[node.feature] + node.high]
+                record.threshold[at] = node.threshold
         else:
             node.feature, node.low, node.high, node.left = 0, 0, _EVERY_BIN, listed[place]
             node.set_start = node.set_mask = 0

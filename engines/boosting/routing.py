@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from ..trees.intrinsics import mix, reinterpret, shift
-from .growth import BYTES, WORDS, Growth, Node, Table
+from .growth import BYTES, SPARSE, WORDS, Growth, Node, Table, count_rows
 from .instructions import compress_rows
 from .structs import UInt8s, UInt32s, call, routine
 
 WALKERS = 128
 """Rows that go down the tree side by side, so that their loads overlap."""
+_MARKS_PER_SEARCH = 12
+"""Marking this many of a sparse column's entries costs as much as searching one row for its entry."""
 
 
 @routine(forceinline=True)
@@ -78,22 +80,37 @@ def _share_span(growth: Growth, node: int, segment: int, middle: int) -> None:
     left[0], left[1], right[0], right[1] = span[0], middle, middle, span[1]
 
 
-def _partition(name: str, vector: bool, storage_is_bytes: bool) -> Any:
+@routine
+def _mark_column(table: Table, feature: int, sides: UInt8s, flip: int, marks: UInt8s) -> None:
+    """Flag the rows of a sparse column that part from its absent entries. With `flip` 0, clear them again."""
+    first, usual = table.bin_starts[feature], sides[table.absent[feature]]
+    for entry in range(table.column_starts[feature], table.column_starts[feature + 1]):
+        marks[table.column_rows[entry]] = (sides[table.column_codes[entry] - first] ^ usual) & flip
+
+
+def _partition(name: str, storage: int, vector: bool = False) -> Any:
     def partition(growth: Growth, index: int, first: int, stop: int, thread: int) -> None:
         """Deal a node's rows in some segments to its children: left from the front, right from the back."""
         node, table, scratch = growth.nodes[index], growth.table, growth.scratch[thread]
         source = shift(growth.order, (node.depth & 1) * table.rows)
         target = shift(growth.order, (~node.depth & 1) * table.rows)
-        column, sides, members = (
-            shift(table.by_column, node.feature * table.rows),
-            scratch.sides,
-            scratch.members,
-        )
+        feature, sides, members, marks = node.feature, scratch.sides, scratch.members, scratch.marks
+        column = shift(table.by_column, feature * table.rows * (2 if storage == WORDS else 1))
         _fill_sides(growth, node, sides)
+        marked = usual = 0
         if vector:
             for byte in range(32):
+                # The product gathers the low bits of eight bytes in its top byte.
                 eight = reinterpret(sides, np.int64)[byte]
                 reinterpret(members, np.uint8)[byte] = eight * 0x0102040810204080 >> 56
+        if storage == SPARSE:
+            entries = table.column_starts[feature + 1] - table.column_starts[feature]
+            marked, usual = (
+                entries < _MARKS_PER_SEARCH * count_rows(growth, index),
+                sides[table.absent[feature]],
+            )
+            if marked:
+                _mark_column(table, feature, sides, 1, marks)
         for segment in range(first, stop):
             span = shift(growth.spans, 2 * (index * growth.segments + segment))
             done, end = span[0], span[1]
@@ -106,21 +123,29 @@ def _partition(name: str, vector: bool, storage_is_bytes: bool) -> Any:
                     front, back, done = front + left, back + left - 16, done + 16
             for place in range(done, end):
                 row = source[place]
-                left = np.int64(
-                    sides[column[row] if storage_is_bytes else _code_at(table, row, node.feature)]
-                )
+                if storage == SPARSE:
+                    left = np.int64(marks[row] ^ usual if marked else sides[_code_at(table, row, feature)])
+                else:
+                    left = np.int64(
+                        sides[column[row] if storage == BYTES else reinterpret(column, np.uint16)[row]]
+                    )
                 target[front] = target[back - 1] = row
                 front, back = front + left, back + left - 1
             _share_span(growth, index, segment, front)
+        if storage == SPARSE and marked:
+            _mark_column(table, feature, sides, 0, marks)
 
     # Compiled code is cached and linked by name.
     partition.__qualname__ = name
     return routine(partition)
 
 
-partition_vector = _partition("partition_vector", vector=True, storage_is_bytes=True)
-partition_bytes = _partition("partition_bytes", vector=False, storage_is_bytes=True)
-partition_any = _partition("partition_any", vector=False, storage_is_bytes=False)
+partition_vector = _partition("partition_vector", BYTES, vector=True)
+PARTITIONS = {
+    BYTES: _partition("partition_bytes", BYTES),
+    WORDS: _partition("partition_words", WORDS),
+    SPARSE: _partition("partition_sparse", SPARSE),
+}
 
 
 @routine(forceinline=True)

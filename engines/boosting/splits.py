@@ -299,6 +299,9 @@ def settle(growth: Growth, group: Int64s, size: int, choice: Choice, scratch: Sc
     for member in range(size):
         node = growth.nodes[group[member]]
         node.low, node.high, node.set_start, node.set_mask = 1 - missing_left, high, 0, 0
+        node.threshold = growth.upper[growth.table.bin_starts[feature] + high]
+        if growth.place_threshold and node.feature != NONE and not categorical and next_filled < bins:
+            call(growth.place_threshold, growth, node, position, next_filled)
         if categorical:
             node.low, node.high, node.set_start, node.set_mask = (
                 1,

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..loop import State
 from ..trees.binning import MOST_BINS, SAMPLE_ROWS, Bins, find_bins
 from ..trees.model import TableModel, TreeModel
-from ..trees.nodes import LEAF, no_trees
+from ..trees.nodes import LEAF, no_trees, slice_trees
 from . import defaults
 from .builder import TreeBuilder, binned_table
 from .dart import Dart
@@ -34,9 +34,12 @@ class TreeBooster:
         self._log = TreeLog(no_trees() if start is None else start.trees)
         self._dart = Dart(problem, self._log, None if start is None else start.weight_changes)
         bins = problem.shard.bins if problem.shard else _find_bins(settings, problem)
+        # An exact threshold may lie inside an evaluation row's bin.
+        self._unbinned = list(problem.datasets)[1:] if settings.tree_method == "exact" else []
         self._tables = [
             binned_table(rows.features, problem.margins[name], bins, problem.schema, problem.threads)
             for name, rows in problem.datasets.items()
+            if name not in self._unbinned
         ]
         self._builder = TreeBuilder(settings, problem, bins, self._tables[0], self._log)
         # Leaves fitted to their residuals would not keep a monotone constraint.
@@ -65,8 +68,11 @@ class TreeBooster:
             for table in self._tables:
                 builder.add_to(table, weight)
             log.close_tree(step, output, weight)
-        if settings.booster == "dart":
-            self._dart.put_back()
+        if self._unbinned:
+            newest = slice_trees(log.trees(), len(log.steps) - len(gradients.totals), len(log.steps))
+            for name, part in self._problem.margins_of(newest, self._unbinned):
+                self._problem.margins[name] += part
+        self._dart.put_back()
 
     def model(self, **fields: Any) -> TreeModel:
         return TreeModel(trees=self._log.trees(), weight_changes=self._dart.changes(), **fields)

@@ -35,6 +35,8 @@ class Bins(NamedTuple):
     """(bins,) float64: the threshold that sends this bin and lower ones left. A feature's last is inf."""
     categorical: np.ndarray
     """(features,) bool."""
+    least: np.ndarray
+    """(bins,) float64: the smallest sampled value in each of a number's bins."""
 
     @property
     def counts(self) -> np.ndarray:
@@ -78,21 +80,21 @@ def find_bins(
     rows = _sample(matrix.shape[0], weight, sample_rows)
     if isinstance(matrix, np.ndarray):
 
-        def cut_block(first: int) -> tuple[np.ndarray, np.ndarray]:
+        def cut_block(first: int) -> tuple[np.ndarray, ...]:
             block = matrix[rows, first : first + _COLUMNS_AT_ONCE].T.copy()
             block.sort()
             return _cut(block.ravel(), np.arange(len(block) + 1) * block.shape[1], 0, max_bins)
 
         firsts = range(0, matrix.shape[1], _COLUMNS_AT_ONCE)
         blocks = spread(cut_block, firsts, _useful_threads(matrix.size, threads))
-        counts, upper = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
+        counts, edges = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
     else:
-        columns = _canonical(matrix)[rows].tocsc()
+        columns = canonical(matrix)[rows].tocsc()
         for start, stop in pairwise(np.unique(columns.indptr).tolist()):
             columns.data[start:stop].sort()
         full_length = columns.shape[0] if schema.absent == "zero" else 0
-        counts, upper = _cut(columns.data, columns.indptr.astype(np.int64), full_length, max_bins)
-    return _with_categories(counts, upper, schema)
+        counts, edges = _cut(columns.data, columns.indptr.astype(np.int64), full_length, max_bins)
+    return _with_categories(counts, edges, schema)
 
 
 def bin_dense(matrix: np.ndarray, bins: Bins, threads: int = 1) -> DenseCodes:
@@ -125,7 +127,7 @@ def bin_dense(matrix: np.ndarray, bins: Bins, threads: int = 1) -> DenseCodes:
 
 
 def bin_sparse(matrix: Any, bins: Bins, schema: Schema, threads: int = 1) -> SparseCodes:
-    matrix = _canonical(matrix)
+    matrix = canonical(matrix)
     lower = _lower_edges(bins, matrix.dtype)
     codes = np.empty(matrix.nnz, np.uint32)
 
@@ -152,7 +154,8 @@ def _useful_threads(values: int, threads: int) -> int:
     return max(1, min(threads, values // _VALUES_PER_THREAD))
 
 
-def _canonical(matrix: Any) -> Any:
+def canonical(matrix: Any) -> Any:
+    """A CSR matrix whose rows are sorted and hold no column twice."""
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
@@ -170,19 +173,19 @@ def _sample(total: int, weight: np.ndarray | None, most: int) -> np.ndarray | sl
 
 
 def _cut(values: np.ndarray, starts: np.ndarray, full_length: int, max_bins: int) -> tuple[Any, Any]:
-    """The bin counts and upper edges of sorted columns, each filled up to `full_length` with zeros."""
+    """Bin counts and (bins, 2) upper edges and least values, of sorted columns filled up with zeros."""
     lengths = np.diff(starts) + 1
     counts = np.empty(len(lengths), np.int64)
     below, above = np.empty((2, np.minimum(lengths, max_bins).sum() + len(lengths)))
     distinct, repeats = np.empty(lengths.max(), values.dtype), np.empty(lengths.max(), np.int32)
     used = _cut_columns(values, starts, full_length, max_bins, distinct, repeats, counts, below, above)
-    return counts, portable_cuts(below[:used], above[:used])
+    return counts, np.column_stack([portable_cuts(below[:used], above[:used]), np.roll(above[:used], 1)])
 
 
-def _with_categories(counts: np.ndarray, upper: np.ndarray, schema: Schema) -> Bins:
+def _with_categories(counts: np.ndarray, edges: np.ndarray, schema: Schema) -> Bins:
     categorical = np.array([feature.categories is not None for feature in schema.features])
     if categorical.any():
-        edges = np.split(upper, np.cumsum(counts)[:-1])
+        parts = np.split(edges, np.cumsum(counts)[:-1])
         for index in np.flatnonzero(categorical):
             feature = schema.features[index]
             size = len(feature.categories or ())
@@ -191,10 +194,11 @@ def _with_categories(counts: np.ndarray, upper: np.ndarray, schema: Schema) -> B
                     f"Column {feature.name!r} has {size:,} categories, and the limit is {MOST_BINS:,}. "
                     "Ignore the column, or merge its rare values."
                 )
-            edges[index] = np.r_[-np.inf, np.arange(size - 1) + 0.5, np.inf]
-            counts[index] = len(edges[index])
-        upper = np.concatenate(edges)
-    return Bins(np.r_[0, np.cumsum(counts)], upper, categorical)
+            upper = np.r_[-np.inf, np.arange(size - 1) + 0.5, np.inf]
+            parts[index], counts[index] = np.column_stack([upper, np.arange(len(upper)) - 1]), len(upper)
+        edges = np.concatenate(parts)
+    upper, least = edges.T.copy()
+    return Bins(np.r_[0, np.cumsum(counts)], upper, categorical, least)
 
 
 def _lower_edges(bins: Bins, dtype: Any) -> np.ndarray:
@@ -259,7 +263,7 @@ def _cut_columns(
                 break
             share = remaining // max_bins + 1
         first = used
-        below[used] = above[used] = -np.inf
+        below[used], above[used] = -np.inf, distinct[0] if runs else np.inf
         used += 1
         free, filled = max_bins, 0
         for run in range(runs - 1):
