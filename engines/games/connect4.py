@@ -111,6 +111,13 @@ class ConnectFour(Game):
         super().__init__(ConnectFourRules(), ROWS, COLUMNS, extra_bytes=1)
         self.move_count = COLUMNS
 
+    def prepare(self, state: np.ndarray, player: int, earlier: np.ndarray) -> None:
+        state[WINNER] = 0
+        for side in (player, -player):
+            discs = int(_BITS @ (state[:CELLS] == side))
+            if _completions(discs) & discs:
+                state[WINNER] = side
+
     def move_cell(self, position: Position, move: int) -> tuple[int, int]:
         return max(0, ROWS - 1 - int(np.count_nonzero(position.board[:, move]))), int(move)
 
