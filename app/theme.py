@@ -18,6 +18,8 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
+from .glyphs import GlyphEngine
+
 if TYPE_CHECKING:
     from ..experiments.record import RunRecord
 
@@ -99,8 +101,6 @@ class _Events(QObject):
 
 events = _Events()
 _current = LIGHT
-# qtawesome reads an icon's colour as it paints, so changing these in place recolours every icon.
-_inks: dict[str, QColor] = {}
 
 
 def colours() -> Colours:
@@ -138,12 +138,10 @@ def blend(start: QColor, end: QColor, share: float) -> QColor:
     )
 
 
+@functools.cache
 def icon(name: str, job: str = "muted") -> QIcon:
     """A Material Design icon, such as "pause", that follows the theme by itself."""
-    import qtawesome
-
-    inks = [_inks.setdefault(each, colour(each)) for each in (job, "faint")]
-    return qtawesome.icon(f"mdi6.{name}", color=inks[0], color_disabled=inks[1])
+    return QIcon(GlyphEngine(name, lambda enabled: colour(job if enabled else "faint")))
 
 
 def font(scale: float = 1.0, *, bold: bool = False, figures: bool = False) -> QFont:
@@ -176,8 +174,6 @@ def apply(mode: Mode = "system") -> None:
     elif chosen is _current:
         return
     _current = chosen
-    for job, ink in _inks.items():
-        ink.setRgba(colour(job).rgba())
     application.setPalette(_palette())
     application.setStyleSheet(_style_sheet(chosen))
     events.changed.emit()

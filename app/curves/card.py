@@ -33,11 +33,12 @@ class Legend(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         metrics = QFontMetricsF(self.font())
         cell = QRectF(self.rect())
+        room = max(90, self.width() / max(1, len(self.entries)) - _SWATCH - _GAP - 50)
         middle = Qt.AlignmentFlag.AlignVCenter
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for number, (line, name, value) in enumerate(self.entries):
-                name = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, 170)
+                name = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, room)
                 name_width = metrics.horizontalAdvance(f"{name} " if name else "")
                 width = _SWATCH + name_width + metrics.horizontalAdvance(value)
                 left_out = len(self.entries) - number
@@ -99,13 +100,14 @@ class ChartCard(QFrame):
         runs: dict[str, list[Line]] = {}
         for line in chart.lines:
             runs.setdefault(line.run_name, []).append(line)
-        if len(runs) > 1:
+        if len({line.run_name for line in chart.lines if not line.ghost}) > 1:
             # Dashes mean the same in every run, so a run is listed once, by its solid line.
             named = [
                 (min(lines, key=lambda line: line.dashes), name) for name, lines in reversed(runs.items())
             ]
         else:
-            named = [(line, line.split) for line in chart.lines]
+            named = [(line, line.split) for line in chart.lines if not line.ghost]
+            named += [(line, "parent") for line in chart.lines if line.ghost and not line.dashes][:1]
         self.legend.show_entries(
             [(line, name, reading_text(line.reading(x, chart.view.options))) for line, name in named[:8]]
             + [(line, name, "") for line, name in named[8:]]

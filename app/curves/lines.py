@@ -35,7 +35,8 @@ class Line:
     """An index into the theme's series."""
     tracks: list[Track]
     dashes: tuple[float, ...] = ()
-    marks_best: bool = False
+    best_of: Track | None = None
+    """The track whose best point is marked."""
     ghost: bool = False
     """A fork's parent, drawn faintly for reference."""
     root: tuple[Track, int] | None = None
@@ -82,23 +83,25 @@ def shape_of(line: Line, options: Options, left: float, right: float, pixels: in
     log = options.log
     broken = np.concatenate([track.broken for track in line.tracks])
     broken = broken[(broken >= left) & (broken <= right)]
+    best, scored = None, line.best_of
+    if scored and scored.best is not None and len(scored) > 1:
+        best = (scored.x_at(scored.best), float(scaled(scored.values[scored.best], log)))
     if len(line.tracks) > 1:
-        grid = np.unique(np.concatenate([track.line(left, right, pixels)[0] for track in line.tracks]))
+        grid = np.unique(np.concatenate([track.lines(left, right, pixels)[0] for track in line.tracks]))
         grid = grid[np.unique(np.linspace(0, len(grid) - 1, 2 * pixels).round().astype(int))]
         mean, spread = _mean_and_spread(line.tracks, grid, options.smoothing)
         low = np.maximum(mean - spread, mean / 10) if log else mean - spread
-        return Shape(
-            line, (grid, scaled(mean, log)), broken, band=(scaled(low, log), scaled(mean + spread, log))
-        )
+        band = (scaled(low, log), scaled(mean + spread, log))
+        return Shape(line, (grid, scaled(mean, log)), broken, band=band, best=best)
 
     (track,) = line.tracks
-    x, y = track.line(left, right, pixels, options.smoothing)
-    shape = Shape(line, (x, scaled(y, log)), broken)
-    if options.smoothing and not line.ghost:
-        raw_x, raw_y = track.line(left, right, pixels)
-        shape.raw = (raw_x, scaled(raw_y, log))
-    if line.marks_best and track.best is not None and len(track) > 1:
-        shape.best = (track.x_at(track.best), float(scaled(track.values[track.best], log)))
+    shows_raw = options.smoothing and not line.ghost
+    x, (y, *raw) = track.lines(
+        left, right, pixels, (options.smoothing, 0.0) if shows_raw else (options.smoothing,)
+    )
+    shape = Shape(line, (x, scaled(y, log)), broken, best=best)
+    if raw:
+        shape.raw = (x, scaled(raw[0], log))
     if line.root and options.axis == "step":
         parent, step = line.root
         height = parent.drawn_values(options.smoothing)[parent.index_of(step)]

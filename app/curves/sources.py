@@ -42,9 +42,9 @@ class Source:
         return [fold for fold in folds if fold is not None] or folds
 
     def tracks(self, name: str, axis: Axis) -> list[Track]:
-        return [track for fold in self.folds(name) if len(track := self._track(name, fold, axis))]
+        return [track for fold in self.folds(name) if len(track := self.track(name, fold, axis))]
 
-    def _track(self, name: str, fold: int | None, axis: Axis) -> Track:
+    def track(self, name: str, fold: int | None, axis: Axis) -> Track:
         key = (name, fold)
         if key not in self._tracks or self._tracks[key].axis != axis:
             self._tracks[key] = Track(axis, higher_is_better(name))
@@ -89,10 +89,11 @@ def lines_of(names: Sequence[str], groups: Sequence[Sequence[Source]], axis: Axi
             split = chart_and_split(name)[1]
             dashes = _DASHED if is_training(split) else next(other_dashes)
             line = Line(run_name, name, split, first.colour, tracks, dashes, ghost=first.ghost)
-            line.marks_best = has_best(name) and not first.ghost
+            if has_best(name) and len(group) == 1 and not first.ghost:
+                line.best_of = first.track(name, None, axis)
             parent = by_id.get(first.record.parent or "")
-            if parent and len(roots := parent.tracks(name, axis)) == 1:
-                line.root = (roots[0], first.record.parent_step)
+            if parent and name in parent.metrics.names() and (root := parent.track(name, None, axis)):
+                line.root = (root, first.record.parent_step)
             lines.append(line)
     if all(is_training(line.split) for line in lines):
         for line in lines:

@@ -1,11 +1,13 @@
 """Thinning a long series for drawing, so that every pixel column keeps its lowest and highest value."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .growing import GrowingArray
 
-_BLOCK = 64
-"""Points whose extremes are stored as one. A frame then reads a sixty-fourth of a long series."""
+_BLOCK = 32
+"""Points whose extremes are stored as one. A frame then reads a small part of a long series."""
 
 
 class Extremes:
@@ -26,57 +28,49 @@ class Extremes:
 
     def between(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The lows and highs of `values[edges[i]:edges[i + 1]]`, for strictly rising edges."""
-        starts, stops = edges[:-1], edges[1:]
+        starts = edges[:-1]
         if edges[-1] - edges[0] < 2 * _BLOCK * len(starts):
             stretch = self.values[: edges[-1]]
             return np.fmin.reduceat(stretch, starts), np.fmax.reduceat(stretch, starts)
-        # Each stretch is a ragged head, whole blocks and a ragged tail, any of which may be empty.
-        first, last = -(-starts // _BLOCK), stops // _BLOCK
-        head_stops = np.minimum(first * _BLOCK, stops)
-        tail_starts = np.maximum(last * _BLOCK, head_stops)
+        # A block that an edge cuts is read point by point, and every other by its stored extremes.
+        holders = edges // _BLOCK
+        is_new = np.diff(holders, prepend=-1) > 0
+        cut, whole = holders[is_new], len(self._lows)
+        blocks = self.values[: whole * _BLOCK].reshape(-1, _BLOCK)
+        points = np.append(blocks[cut[cut < whole]], self.values[whole * _BLOCK :])
+        places = (np.cumsum(is_new) - 1) * _BLOCK + edges % _BLOCK
 
-        def reduce(pick: np.ufunc, blocks: GrowingArray) -> np.ndarray:
-            heads = _reduce_each(pick, self.values, starts, head_stops)
-            tails = _reduce_each(pick, self.values, tail_starts, stops)
-            return pick(pick(heads, tails), _reduce_each(pick, blocks.values, first, last))
+        def reduce(pick: np.ufunc, stored: GrowingArray) -> np.ndarray:
+            uncut = np.append(stored.values[cut[0] : cut[-1]], np.nan)
+            uncut[cut - cut[0]] = np.nan
+            return pick(
+                pick.reduceat(points[: places[-1]], places[:-1]), pick.reduceat(uncut, holders[:-1] - cut[0])
+            )
 
         return reduce(np.fmin, self._lows), reduce(np.fmax, self._highs)
 
 
-def _reduce_each(pick: np.ufunc, values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """Reduce each of some rising, disjoint stretches without reading what lies between them. NaN if empty."""
-    reduced = np.full(len(starts), np.nan)
-    # reduceat takes one element, not a stretch, where an index falls: so walk the stretches backwards.
-    filled = np.flatnonzero(stops > starts)[::-1]
-    if len(filled):
-        last, others = filled[0], filled[1:]
-        reduced[last] = pick.reduce(values[starts[last] : stops[last]])
-        if len(others):
-            bounds = np.column_stack([starts[others], stops[others]]).ravel()
-            reduced[others] = pick.reduceat(values[: bounds[1] + 1], np.append(bounds, bounds[1]))[:-1:2]
-    return reduced
-
-
 def thin(
-    x: np.ndarray, extremes: Extremes, left: float, right: float, pixels: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """A line that looks like the series between `left` and `right`, with at most about two points a pixel.
+    x: np.ndarray, heights: Sequence[Extremes], left: float, right: float, pixels: int
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Lines that look like each of `heights` between `left` and `right`, with about two points a pixel at most.
 
-    `x` never falls. One point beyond each side is included, so that the line reaches the chart's edges.
+    `x` never falls. One point beyond each side is included, so that a line reaches the chart's edges.
     A column with nothing but NaN stays NaN, to be drawn as a gap.
     """
-    values = extremes.values
     marks = np.linspace(left, right, pixels + 1)
     # Marks of the series' own type spare numpy from converting the whole series.
-    edges = np.searchsorted(x, np.ceil(marks).astype(x.dtype) if x.dtype.kind == "i" else marks)
+    edges = x.searchsorted(np.ceil(marks).astype(x.dtype) if x.dtype.kind == "i" else marks)
     start, stop = max(edges[0] - 1, 0), min(edges[-1] + 1, len(x))
     if stop - start <= 2 * pixels:
-        return x[start:stop].astype(np.float64), values[start:stop].astype(np.float64)
-    edges = np.unique(np.concatenate([[start], edges, [stop]]))
-    lows, highs = extremes.between(edges)
-    firsts, lasts = edges[:-1], edges[1:] - 1
-    falling = values[firsts] > values[lasts]
-    thinned_x = np.column_stack([x[firsts], x[lasts]]).ravel().astype(np.float64)
-    return thinned_x, np.column_stack(
-        [np.where(falling, highs, lows), np.where(falling, lows, highs)]
-    ).ravel()
+        return x[start:stop].astype(np.float64), [np.array(each.values[start:stop]) for each in heights]
+    edges = np.concatenate([[start], edges, [stop]])
+    edges = edges[np.diff(edges, prepend=-1) > 0]
+    ends = np.column_stack([edges[:-1], edges[1:] - 1])
+    lines = []
+    for each in heights:
+        pairs = np.column_stack(each.between(edges))
+        falling = np.greater(*each.values[ends].T)
+        pairs[falling] = pairs[falling, ::-1]
+        lines.append(pairs.ravel())
+    return x[ends.ravel()].astype(np.float64), lines

@@ -1,5 +1,6 @@
 """One metric of one run, kept ready to draw as it grows."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -71,9 +72,13 @@ class Track:
         """Every value as drawn: NaN where it is not finite."""
         return self._extremes(smoothing).values
 
-    def line(self, left: float, right: float, pixels: int, smoothing: float = 0.0) -> Points:
-        x, y = thin(self._x, self._extremes(smoothing), left + self.origin, right + self.origin, pixels)
-        return x - self.origin, y
+    def lines(
+        self, left: float, right: float, pixels: int, smoothings: Sequence[float] = ()
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The thinned places, and the heights there for each smoothing."""
+        heights = [self._extremes(smoothing) for smoothing in smoothings]
+        x, lines = thin(self._x, heights, left + self.origin, right + self.origin, pixels)
+        return x - self.origin, lines
 
     @property
     def broken(self) -> np.ndarray:

@@ -47,7 +47,7 @@ class ChangeDialog(QDialog):
 
         unit = kind.step_name
         detail = {
-            "steer": f"Changes apply from the next {unit}. They are marked on the charts and kept with the run.",
+            "steer": f"Changes apply from the next {unit}, and are marked on the charts.",
             "continue": f"It carries on from its last checkpoint, at {unit} {record.saved_step:,}.",
             "fork": f"A new run carries on from the model at {unit} {self._step:,}. This one is left as it is.",
         }[purpose]
@@ -66,7 +66,7 @@ class ChangeDialog(QDialog):
         foot = row(self.problem, button("Cancel", self.reject), self.go, margin=12)
         foot.setStretch(0, 1)
         self.setLayout(column(head, rule(), self.form, self._bar, rule(), foot, spacing=0))
-        self.resize(580, min(600, 230 + 58 * len(common) + 60 * (len(common) < len(definitions))))
+        self.resize(580, min(600, 230 + 58 * len(common) + 140 * (len(common) < len(definitions))))
         self._background = Background(self)
         self._background.busy_changed.connect(self._on_busy_changed)
 

@@ -5,10 +5,11 @@ from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QMenu, QSizePolicy, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QMenu, QWidget
 
 from ...engines.settings import Setting
 from .. import theme
+from ..widgets.controls import column, row
 from ..widgets.dialogs import ask_open_path
 from ..widgets.labels import Label, as_caption, as_html, restyle
 
@@ -47,20 +48,17 @@ class Field(QWidget):
         self.note = Label(tone="bad", wrap=True, selectable=True)
         self.note.hide()
 
-        grid = QGridLayout(self)
-        grid.setContentsMargins(0, 4, 0, 4)
-        grid.setHorizontalSpacing(14)
-        grid.setVerticalSpacing(2)
-        grid.setColumnStretch(0, 1)
-        grid.addWidget(self._label, 0, 0)
-        grid.addWidget(self.help, 1, 0, Qt.AlignmentFlag.AlignTop)
+        self.help.setAlignment(Qt.AlignmentFlag.AlignTop)
+        words = column(self._label, self.help, spacing=2)
         if about.role == "file":
-            grid.addWidget(self.editor, 2, 0)
+            line = column(words, self.editor, spacing=4)
         else:
             self.editor.setFixedWidth(_EDITOR_WIDTH)
-            grid.addWidget(self.editor, 0, 1, 2, 1, Qt.AlignmentFlag.AlignTop)
-        grid.addWidget(self.note, 3, 0, 1, -1)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+            line = row(words, spacing=14)
+            line.addWidget(self.editor, alignment=Qt.AlignmentFlag.AlignTop)
+        self.box = column(line, self.note, spacing=2)
+        self.box.setContentsMargins(0, 5, 0, 5)
+        self.setLayout(self.box)
 
     def show_text(self, text: str) -> None:
         self._is_setting = True

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QMenu, QSplitter, QStackedWidget, QWidget
 
 from ...engines.errors import InputError, SettingsError
 from ...engines.files import write_whole
 from ...engines.settings import settings_of
-from ...experiments.config import RunConfig, config_toml, make_config, read_config
+from ...experiments.config import RunConfig, config_toml, make_config, read_config, read_toml
 from ...experiments.control import launch
 from ...experiments.examples import examples
 from ...experiments.kinds import KINDS, TRAINABLE
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from ..data.panel import DataPanel
 
 _TABLE_KEYS = frozenset(settings_of(TableSettings))
-_FORM_WIDTH = 500
+_FORM_WIDTH = 560
 
 
 class NewRunPage(QWidget):
@@ -42,12 +42,9 @@ class NewRunPage(QWidget):
         self._workspace = workspace
         self._forms: dict[str, SettingsForm] = {}
         self._columns: list[str] = []
-        self._previewed: dict[str, Any] | None = None
         self.panel: DataPanel | None = None
         self._launching = Background(self)
         self._launching.busy_changed.connect(self._on_busy_changed)
-        self._preview_soon = QTimer(self, singleShot=True, interval=350)
-        self._preview_soon.timeout.connect(self._preview)
 
         self._stack = QStackedWidget()
         self._stack.setMinimumWidth(400)
@@ -59,7 +56,7 @@ class NewRunPage(QWidget):
         split.addWidget(self._stack)
         split.addWidget(self._side)
         split.setStretchFactor(1, 1)
-        split.setSizes([_FORM_WIDTH, 480])
+        split.setSizes([_FORM_WIDTH, 520])
         self._bar = Placeholder.bar()
         self._bar.hide()
         layout = column(self._make_head(), rule(), split, self._bar, rule(), self._make_foot(), spacing=0)
@@ -97,6 +94,13 @@ class NewRunPage(QWidget):
 
     def load(self, path: Path) -> None:
         with reporting_errors(self, "The settings were not opened"):
+            if path.suffix.lower() != ".conf" and "sweep" in read_toml(path):
+                from ...experiments.sweeps.plan import read_sweep
+
+                plan = read_sweep(path)
+                self.fill(plan.trial)
+                self._sweep(plan.sweep.given)
+                return
             self.fill(read_config(path))
             if path.suffix.lower() == ".conf":
                 from ...experiments.xgboost_conf import form_notices
@@ -215,13 +219,12 @@ class NewRunPage(QWidget):
 
             add_cluster_check(field)
 
-    def _on_changed(self, key: str) -> None:
+    def _on_changed(self) -> None:
         self._say("")
-        if key in _TABLE_KEYS:
-            self._preview_soon.start()
+        self._preview()
 
     def _preview(self) -> None:
-        values = {key: value for key, value in self.form.readable_values().items() if key in _TABLE_KEYS}
+        values = self.form.readable_values()
         if not values.get("data"):
             self._side.setCurrentWidget(self._invitation)
             self._invite()
@@ -230,13 +233,12 @@ class NewRunPage(QWidget):
             from ..data.panel import DataPanel
 
             self.panel = DataPanel()
+            self.panel.setContentsMargins(*[theme.MARGIN] * 4)
             self.panel.columns_read.connect(self._on_columns_read)
             self.panel.values_changed.connect(self._on_panel_edit)
             self._side.addWidget(self.panel)
         self._side.setCurrentWidget(self.panel)
-        if values != self._previewed:
-            self._previewed = values
-            self.panel.show_table(values)
+        self.panel.show_table(values)
 
     def _invite(self) -> None:
         if "data" in self.form.definitions:
@@ -269,11 +271,11 @@ class NewRunPage(QWidget):
         if self.config() and (path := ask_save_path(self, "Save settings", self.kind, {".toml": "Settings"})):
             self.save(path)
 
-    def _sweep(self) -> None:
+    def _sweep(self, values: dict[str, Any] | None = None) -> None:
         if config := self.config():
             from ..sweeps.dialog import SweepDialog
 
-            dialog = SweepDialog(self._workspace, config, self)
+            dialog = SweepDialog(self._workspace, config, self, values)
             dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             dialog.accepted.connect(lambda: self.started.emit(dialog.run))
             dialog.open()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ...experiments.comparison import differing_settings, shared_metrics
 from ...experiments.query import parse_query, value_of
 from ...experiments.record import RunRecord
 from .wording import value_text
@@ -98,13 +99,7 @@ def _under_sweeps(records: list[RunRecord], how: Arrangement) -> list[Row]:
 
 
 def telling_keys(records: list[RunRecord]) -> tuple[list[str], list[str]]:
-    """The metrics that some run has, headlines first, and the settings on which the runs differ."""
-    headlines = dict.fromkeys(record.headline for record in records if record.headline in record.metrics)
-    metrics = headlines | dict.fromkeys(name for record in records for name in record.metrics)
-    first: dict[str, Any] = {}
-    differing: dict[str, None] = {}
-    for record in records:
-        for key, value in record.config.items():
-            if first.setdefault(key, value) != value:
-                differing[key] = None
-    return list(metrics), [key for key in first if key in differing and key not in ("name", "tags")]
+    """The runs' metrics, and the settings on which runs of one kind differ."""
+    kinds = dict.fromkeys(record.kind for record in records)
+    differing = (key for kind in kinds for key in differing_settings([r for r in records if r.kind == kind]))
+    return shared_metrics(records), list(dict.fromkeys(differing))

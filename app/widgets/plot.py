@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from PySide6.QtCore import Qt  # isort: skip  # pyqtgraph prefers PyQt unless PySide6 is loaded first.
+from PySide6.QtCore import QRectF, Qt  # isort: skip  # pyqtgraph prefers PyQt unless PySide6 is loaded first.
 
 import pyqtgraph as pg
 from PySide6.QtGui import QColor, QContextMenuEvent, QPainter, QPen
@@ -36,16 +36,23 @@ class _Axis(pg.AxisItem):
         self.setStyle(hideOverlappingLabels=False)
         self.setZValue(-1000)
 
+    def boundingRect(self) -> QRectF:
+        # A label is dropped unless it fits, and those at the ends overhang the axis.
+        return super().boundingRect().adjusted(-20, -8, 12, 8)
+
+    def _most_ticks(self, size: float) -> float:
+        return max(3, min(size / 22, 4 + size / 65) if self.orientation == "left" else size / 55)
+
     def tickSpacing(self, minVal: float, maxVal: float, size: float) -> list[tuple[float, float]]:
         if maxVal == minVal:
             return []
-        least = abs(maxVal - minVal) / max(4, size / (24 if self.orientation == "left" else 60))
+        least = abs(maxVal - minVal) / self._most_ticks(size)
         if self.unit == "seconds":
             return [(round_duration(least), 0)]
         return [(round_step(max(least, 1) if self.unit == "whole" else least), 0)]
 
     def logTickValues(self, minVal: float, maxVal: float, size: float, stdTicks: list) -> list:
-        return [(1.0, log_ticks(max(minVal, -307), min(maxVal, 307), max(4, size / 26)))]
+        return [(1.0, log_ticks(max(minVal, -307), min(maxVal, 307), self._most_ticks(size)))]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         if self.logMode:

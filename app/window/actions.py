@@ -23,19 +23,27 @@ if TYPE_CHECKING:
 _SEPARATOR = "-"
 _MENUS = {
     "&File": "new open import examples - export predict - quit",
-    "&Run": "pause resume stop kill - steer continue fork clone - start_now earlier later - relabel folder "
+    "&Run": "pause resume stop kill - steer continue fork clone refit - start_now earlier later - relabel link folder "
     "- trash restore undo",
     "&View": "find table show_trash empty_trash - next_tab previous_tab - follow best back forward - theme notices",
     "&Help": "shortcuts about",
 }
 _TOOLBAR = "pause resume stop start_now steer continue - fork clone - export predict"
-_CONTEXT = (
-    "pause resume stop start_now earlier later - steer continue fork clone export - relabel - trash restore"
-)
+_CONTEXT = "pause resume stop start_now earlier later - steer continue fork clone refit export - relabel - trash restore"
 
 
 def _is_launched(record: RunRecord) -> bool:
     return record.kind in KINDS and bool(KINDS[record.kind].sections) and not record.trashed
+
+
+def _can_refit(record: RunRecord) -> bool:
+    held_out = record.info.get("rows", {}).get("valid") if record.kind in ("boosting", "forest") else 0
+    return (
+        bool(held_out)
+        and record.status == "finished"
+        and not record.info.get("refitted")
+        and not record.trashed
+    )
 
 
 class Actions:
@@ -234,6 +242,8 @@ class Actions:
             icon="fast-forward",
             tip="Start even though no core is free",
         )
+        each("refit", "Refit on all rows", commands.refit, _can_refit, icon="database-refresh-outline")
+        current("link", "Link its data file…", commands.link_table, has_table_model, icon="link-variant")
         each(
             "relabel",
             "Name, tags and notes…",

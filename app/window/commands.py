@@ -14,7 +14,7 @@ from ..run_state import RunState
 from ..runs.labels_dialog import LabelsDialog
 from ..runs.store import RunStore
 from ..tasks import Background, error_text
-from ..widgets.dialogs import confirm, confirm_code, reporting_errors, show_problem
+from ..widgets.dialogs import ask_open_path, confirm, confirm_code, reporting_errors, show_problem
 from .status import StatusBar
 
 
@@ -30,6 +30,7 @@ class Commands(QObject):
     clone_made = Signal(object)
     """A RunConfig, for the form."""
     undo_changed = Signal()
+    table_linked = Signal()
 
     def __init__(self, window: QWidget, store: RunStore, status: StatusBar) -> None:
         super().__init__(window)
@@ -131,15 +132,24 @@ class Commands(QObject):
 
         self._do(lambda: launch_example(self._store.workspace, name), f"start {name}", self.run_made.emit)
 
-    def launch_sweep(self, path: Path) -> None:
-        from ...experiments.sweeps.plan import launch_sweep, read_sweep
+    def refit(self, records: list[RunRecord]) -> None:
+        for record in records:
+            self._with_trust(record, lambda run: _control().resume(run, {"refit": True}), "refit")
 
-        if confirm(self._window, "Start this sweep?", f"{path} describes a sweep.", "Start"):
-            self._do(
-                lambda: launch_sweep(self._store.workspace, read_sweep(path)),
-                "start the sweep",
-                self.run_made.emit,
-            )
+    def link_table(self, state: RunState) -> None:
+        if path := ask_open_path(self._window, "Choose the run's data file"):
+            run = state.run
+
+            def link() -> None:
+                from ...experiments.tables.run_rows import attach_table
+
+                attach_table(run, path)
+
+            self._do(link, f"link {path.name}", self._on_linked)
+
+    def _on_linked(self, _: object) -> None:
+        self._status.notify("The data file is linked.")
+        self.table_linked.emit()
 
     def import_file(self, path: Path, otherwise: Callable[[Exception], object] | None = None) -> None:
         from ...experiments.importing import import_file

@@ -27,8 +27,7 @@ class Header(QWidget):
         self.tags = ElidedLabel(tone="muted")
         self.facts = ElidedLabel(tone="muted")
         self.score = Label(scale="title")
-        for label in (self.facts, self.score):
-            label.setFont(theme.font(figures=True))
+        self.score.setFont(theme.font(figures=True))
         self.headline = Label(tone="muted")
         for label in (self.score, self.headline):
             label.setAlignment(Qt.AlignmentFlag.AlignRight)

@@ -1,8 +1,7 @@
-"""The window: the run list beside one page, which is a run, the form, the run table or the welcome."""
+"""The window: the run list beside a run's page or the welcome, or across both the form or the run table."""
 
 from __future__ import annotations
 
-from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -137,7 +136,10 @@ class MainWindow(QMainWindow):
         self.live.sync(run.id)
 
     def show_current(self) -> None:
+        covered = self.sidebar.isHidden()
         self._show_page(self.run_page if self.run_page.state else self.welcome)
+        if covered:
+            self.sidebar.list.setFocus()
 
     def show_form(self, config: RunConfig | None = None) -> None:
         self._show_page(self.form)
@@ -148,7 +150,6 @@ class MainWindow(QMainWindow):
     def toggle_table(self) -> None:
         if self.pages.currentWidget() is self._table:
             self.show_current()
-            self.sidebar.list.setFocus()
         else:
             self._show_page(self.table)
             self.table.rows.setFocus()
@@ -167,13 +168,7 @@ class MainWindow(QMainWindow):
 
     def open_file(self, path: Path) -> None:
         """Do what suits a file: settings and tables go to the form, and models and archives become runs."""
-        from ...experiments.config import read_toml
-
         suffix = path.suffix.lower()
-        with suppress(InputError):
-            if suffix == ".toml" and "sweep" in read_toml(path):
-                self.commands.launch_sweep(path)
-                return
         if suffix in (".toml", ".conf"):
             self.show_form()
             self.form.load(path)
@@ -261,7 +256,6 @@ class MainWindow(QMainWindow):
 
     def _connect(self) -> None:
         self._connect_rows(self.sidebar.list)
-        self.sidebar.list.pressed.connect(self._on_list_pressed)
         self.runs.selection.currentRowChanged.connect(self._on_current_changed)
         self.runs.rearranged.connect(self._keep_a_run_shown)
         self.runs.ticks_changed.connect(lambda: self.run_page.set_ticked(list(self.runs.ticked)))
@@ -270,6 +264,7 @@ class MainWindow(QMainWindow):
         self.run_page.header.resume_requested.connect(self.acts["resume"].trigger)
         self.commands.run_made.connect(self.show_new_run)
         self.commands.clone_made.connect(self.show_form)
+        self.commands.table_linked.connect(self.run_page.refresh_views)
         self.store.ended.connect(self._on_ended)
         self.store.failed.connect(lambda message: self.status.notify(message, tone="bad"))
         for signal in (
@@ -308,7 +303,7 @@ class MainWindow(QMainWindow):
             restyle(self.filter, "wrong", False)
 
     def _show_page(self, page: QWidget) -> None:
-        self.sidebar.setVisible(page is not self._table)
+        self.sidebar.setVisible(page not in (self._form, self._table))
         self.pages.setCurrentWidget(page)
         self.acts["table"].setChecked(page is self._table)
 
@@ -320,10 +315,6 @@ class MainWindow(QMainWindow):
         self.show_form()
         self.form.use_table(path)
 
-    def _on_list_pressed(self) -> None:
-        if self.run_page.state:
-            self.show_current()
-
     def _on_current_changed(self) -> None:
         if record := self.runs.record_at(self.runs.selection.currentIndex()):
             try:
@@ -332,7 +323,7 @@ class MainWindow(QMainWindow):
                 self.status.notify(f"{record.name} is no longer in the workspace.", tone="bad")
                 self.store.reload()
                 return
-            if self.pages.currentWidget() not in (self._form, self._table):
+            if not self.sidebar.isHidden():
                 self.show_current()
 
     def _keep_a_run_shown(self) -> None:
@@ -349,7 +340,7 @@ class MainWindow(QMainWindow):
             runs.select(first.key)
         else:
             self.run_page.show_run(None)
-        if self.pages.currentWidget() not in (self._form, self._table):
+        if not self.sidebar.isHidden():
             self.show_current()
         self.acts.update()
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, QTimer, Signal
+from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from ...engines.metric_names import higher_is_better
@@ -60,7 +61,6 @@ class RunPage(QWidget):
         self._opening = QTimer(self, singleShot=True)
         self._opening.timeout.connect(self._open_view)
         self.tabs.currentChanged.connect(self._on_tab_chosen)
-        live.record_arrived.connect(self._on_record)
         live.published.connect(self._on_published)
         store.changed.connect(self._on_records_changed)
 
@@ -100,9 +100,19 @@ class RunPage(QWidget):
             self.tabs.setCurrentIndex(self._titles.index(title))
             self._open_view()
 
+    def refresh_views(self) -> None:
+        for view in self.views.values():
+            if isinstance(view, RunView):
+                view.invalidate()
+
     def step_tab(self, steps: int) -> None:
         if self._titles:
             self.tabs.setCurrentIndex((self.tabs.currentIndex() + steps) % len(self._titles))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        # A view is made only once the page is on screen, because importing it can take a moment.
+        if self._stack.currentWidget() is self._loading:
+            self._opening.start(1)
 
     def _arrange(self) -> None:
         """Bring the tabs and the followed runs into line with the current and the ticked runs."""
@@ -163,9 +173,8 @@ class RunPage(QWidget):
         if self.tab in self.views:
             self._open_view()
         else:
-            # The page is painted first, because importing a view can take a moment.
             self._stack.setCurrentWidget(self._loading)
-            self._opening.start(1)
+            self.update()
 
     def _open_view(self) -> None:
         self._opening.stop()
@@ -175,7 +184,6 @@ class RunPage(QWidget):
         if "Curves" not in self.views:
             self._live.follow([state.run.id])
         if title not in self.views:
-            self.repaint()
             self.views[title] = self._make_view(title, state)
             self._stack.addWidget(self.views[title])
         view = self.views[title]
@@ -195,17 +203,17 @@ class RunPage(QWidget):
             return view
         return view_class(title)(self._live if title == "Curves" else state)
 
-    def _on_record(self, record: RunRecord) -> None:
-        if self.state and record.id == self.state.run.id:
-            self.state.set_record(record)
-            if record.kind == "tracked" and "Trees" not in self._titles:
-                self._set_titles(tabs_of(self.state, compared=len(self._compared) > 1))
-
     def _on_records_changed(self, ids: list[str]) -> None:
-        if self.state and self.state.record.kind == "sweep":
-            trials = (run_id for run_id in ids if self._store.records[run_id].sweep == self.state.run.id)
-            if any(run_id not in self._compared for run_id in trials):
-                self._arrange()
+        if (state := self.state) is None:
+            return
+        records = self._store.records
+        if state.run.id in ids:
+            state.set_record(records[state.run.id])
+            # A script may hand over its model at any time.
+            if state.record.kind == "tracked" and "Trees" not in self._titles:
+                self._set_titles(tabs_of(state, compared=len(self._compared) > 1))
+        if any(records[run_id].sweep == state.run.id and run_id not in self._compared for run_id in ids):
+            self._arrange()
 
     def _on_published(self, run_id: str, topic: str, content: bytes) -> None:
         if self.state and run_id == self.state.run.id:

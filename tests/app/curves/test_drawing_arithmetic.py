@@ -19,7 +19,9 @@ def track_of(values, steps=None, times=None):
 
 
 def shape(*tracks, **options):
-    return shape_of(Line("run", "loss", "", 0, list(tracks), marks_best=True), Options(**options), 0, 10, 100)
+    return shape_of(
+        Line("run", "loss", "", 0, list(tracks), best_of=tracks[0]), Options(**options), 0, 10, 100
+    )
 
 
 @given(st.integers(0, 2**32), st.integers(200, 60_000), st.integers(2, 40))
@@ -32,7 +34,7 @@ def test_every_pixel_keeps_its_lowest_and_highest_value(seed, count, pixels):
         extremes.update(values[:size])
     left, right = np.sort(random.uniform(-10, x[-1] + 10, 2))
 
-    thinned_x, thinned = thin(x, extremes, left, right, pixels)
+    thinned_x, (thinned,) = thin(x, [extremes], left, right, pixels)
 
     assert len(thinned) <= 2 * pixels + 4
     marks = np.linspace(left, right, pixels + 1)

@@ -14,7 +14,7 @@ RECORDS = [
     record("b", 2, auc=0.8, last=0.8, config={"max_depth": 4, "seed": 0}),
     record("c", 3, "forest", config={"max_depth": None}),
     record("s", 4, "sweep"),
-    record("t", 5, auc=0.85, last=0.6, sweep="s", config={"max_depth": "deep"}),
+    record("t", 5, auc=0.85, last=0.6, sweep="s", config={"max_depth": "deep", "seed": 0}),
     record("gone", 6, trashed=True),
 ]
 
