@@ -47,6 +47,7 @@ class TreeBuilder:
     ) -> None:
         schema, team, shard, all_rows = problem.schema, problem.team, problem.shard, problem.rows
         self._log, self._team, self._shard, self._all_rows = log, team, shard, all_rows
+        self._is_tiny = problem.is_tiny
         self._shape = shape = tree_shape(settings)
         self._mode: tuple[bool, bool] | None = None
         self._failure: BaseException | None = None
@@ -112,6 +113,7 @@ class TreeBuilder:
         hessian_scale, gradient_scale = (_scale(total, 2**31 - 1 - rows) for total in totals[::3])
         wide = (
             least_rows > 1
+            or self._is_tiny
             or _is_coarse(hessian_scale, *totals[1:3])
             or _is_coarse(gradient_scale, *totals[4:])
         )

@@ -1,5 +1,6 @@
 """Boosting as scikit-learn estimators. Their parameters are `BoostingSettings`."""
 
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -47,6 +48,12 @@ class _Boosting(BoostingSettings, TableEstimator):
         start = init_model.model_ if isinstance(init_model, _Boosting) else init_model
         schema, rows = self._training_rows(X, y, sample_weight, categorical, start.schema if start else None)
         evals = {name: self._evaluation_rows(schema, parts) for name, parts in _by_name(eval_set).items()}
+        if self._task == "ranking" and group is None and settings.objective == "auto":
+            warnings.warn(
+                "Without group there are no queries, so each row's relevance is fitted directly.",
+                stacklevel=2,
+            )
+            settings.objective = "squared"
         settings.n_estimators += start.steps if start else 0
         # With nothing to read them, training metrics would only cost time.
         settings.eval_train &= bool(evals or settings.callbacks or settings.metrics)
@@ -92,14 +99,16 @@ class BoostingRegressor(_Boosting, TableRegressor):
 
 
 class BoostingRanker(_Boosting):
-    """Gradient boosting that orders the rows of each query. `fit` needs `group`."""
+    """Gradient boosting that orders the rows of each query. `fit` takes their ids as `group`."""
 
     _task = "ranking"
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, group: Any = None) -> float:
-        """NDCG@10."""
+        """NDCG@10. Without `group`, all rows are one query."""
+        scores = self.predict(X)
+        group = np.zeros(len(scores)) if group is None else group
         rows = _with_extras(self._dataset(self.model_.schema, X, y, sample_weight), group, None)
-        return find_metric("ndcg@10", rows.group)(rows.target, self.predict(X), rows.weight)
+        return find_metric("ndcg@10", rows.group)(rows.target, scores, rows.weight)
 
 
 def _by_name(sets: Sequence[Any] | Mapping[str, Any] | None) -> Mapping[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from ..dataset import Dataset
 from ..errors import InputError
 from ..trees.binning import aligned_zeros
-from ..trees.intrinsics import float_bits, mix, shift
+from ..trees.intrinsics import float_bits, mix, reinterpret, shift
 from .losses import STRETCH, Rows
 from .objectives import Objective
 from .shard import Reduce
@@ -53,6 +53,10 @@ def _compute(rows: Rows, task: int, thread: int) -> None:
             call(rows.loss, rows, start, start + count, scratch)
         for output in range(rows.outputs):
             pairs, weight = shift(rows.pairs, 2 * (output * rows.count + start)), shift(rows.weight, start)
+            bits = reinterpret(pairs, np.int32)
+            for place in range(2 * count * rows.tiny):
+                # With its last four bits free, a value times a small whole weight is exact.
+                bits[place] = bits[place] + 8 & -16 if np.isfinite(pairs[place]) else bits[place]
             for row in range(count * rows.weighted):
                 pairs[2 * row] *= weight[row]
                 pairs[2 * row + 1] *= weight[row]
@@ -89,6 +93,7 @@ class Gradients:
         rank_depth: int,
         team: Team,
         reduce: Reduce,
+        tiny: bool,
     ) -> None:
         outputs, count = margins.shape
         self.objective, self.train = objective, train
@@ -101,6 +106,7 @@ class Gradients:
         self._rows = Rows(
             count=count,
             outputs=outputs,
+            tiny=tiny,
             margins=margins,
             target=np.ascontiguousarray(train.target, np.float64),
             pairs=self.pairs,

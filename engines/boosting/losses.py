@@ -30,6 +30,7 @@ class Rows(Struct):
     """A routine of (rows, start, stop, scratch), or 0 if the pairs are already filled in."""
     option: float
     hessian_factor: float
+    tiny: int
     weighted: int
     weight: Float64s
     totals: Float64s

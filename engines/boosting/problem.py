@@ -16,6 +16,7 @@ from .settings import BoostingSettings
 from .shard import Shard, unshared
 from .team import Team
 
+_TINY_ROWS = 100
 _VALUES_PER_THREAD = 50_000
 """With less work than this, a thread costs more than it saves."""
 
@@ -42,6 +43,8 @@ class Problem:
             raise InputError("The class weights leave every training row with a weight of zero.")
         self.rows = int(rows)
         """Training rows in all shards."""
+        self.is_tiny = self.rows <= _TINY_ROWS
+        """Many splits of a tiny table tie. Its sums are kept exact, so that rounding never breaks a tie."""
         self.row_weight = self.total_weight / counted
         if start is not None and (len(start.base), start.link) != (objective.outputs, objective.link):
             raise InputError(
@@ -53,7 +56,7 @@ class Problem:
         self.margins = {name: self._starting_margins(rows, start) for name, rows in datasets.items()}
         """(outputs, rows) for each set of rows. Kernels hold their addresses, so they change only in place."""
         self.gradients = Gradients(
-            objective, train, self.margins["train"], settings.rank_depth, self.team, self.reduce
+            objective, train, self.margins["train"], settings.rank_depth, self.team, self.reduce, self.is_tiny
         )
         self.gradients.weigh(weight)
 

@@ -55,7 +55,7 @@ def use_each(floats, integers):
 
 def test_vector_instructions_and_the_hash():
     floats, integers = np.r_[1.4, -3.3, np.arange(15), np.nan].astype(np.float32), np.arange(26) ** 5 - 99
-    expected = np.r_[np.cumsum(integers[:24]), integers[24:] + [5, -7]]
+    expected = np.r_[np.cumsum(integers[:24]), np.add(integers[24:], [5, -7])]
     # SplitMix64's first outputs for this seed.
     assert use_each(floats, integers) == ((-7 << 32) + 6, 8, 6457827717110365317, 3203168211198807973)
     np.testing.assert_array_equal(integers, expected)
