@@ -54,6 +54,12 @@ def predict(
         typer.Option(metavar="COLUMN", help="Copy this column, such as an id. Repeat for more."),
     ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Add each column's contribution.")] = False,
+    interval: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE", help="For a regression forest, add bounds that hold this share, such as 0.9."
+        ),
+    ] = None,
     at: Annotated[
         int | None, typer.Option(metavar="STEP", help="The round or tree. Normally the best.")
     ] = None,
@@ -74,7 +80,9 @@ def predict(
     if at is not None and not 1 <= at <= whole.steps:
         raise InputError(f"The model has steps 1 to {whole.steps:,}, and no step {at:,}.")
     chosen = whole.best() if at is None else whole.at(at)
-    prediction = Prediction(chosen, settings_for_predicting(data, settings or ()), keep or (), explain)
+    prediction = Prediction(
+        chosen, settings_for_predicting(data, settings or ()), keep or (), explain, interval
+    )
     if output is None or str(output) == "-":
         report = prediction.write(sys.stdout.buffer, verbatim=verbatim)
     else:

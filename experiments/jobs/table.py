@@ -17,6 +17,13 @@ def check(config: "RunConfig") -> None:
     check_tables(config)
 
 
+def check_unchanged(run: "Run") -> None:
+    """Before a resume or a fork: the run's files must be those that it first read."""
+    from ..tables.run_files import require_unchanged
+
+    require_unchanged(run)
+
+
 def run(context: "RunContext") -> None:
     from ..tables.training import Training
 
@@ -35,8 +42,7 @@ def seed_fork(parent: "Run", step: int, child: "Run") -> int:
     from ..tables.settings import TableSettings
 
     settings, info = parent.config.section(TableSettings), parent.record.info
-    for name, data in run_files.files_of(settings).items():
-        run_files.require_unchanged(parent, name, data)
+    run_files.require_unchanged(parent)
     names = run_files.validated_names(parent, settings)
     models = [model for name in names if (model := run_files.stored_model(parent, name))]
     if len(models) < len(names):

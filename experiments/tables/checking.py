@@ -6,9 +6,9 @@ from ...engines.errors import SettingsError
 from ..config import RunConfig
 from .engine import Engine
 from .opening import text_size
-from .reader import SMALL_BYTES, load_table, read_table
+from .reader import SMALL_BYTES, read_table
 from .run_files import files_of
-from .run_tables import RunTables
+from .run_tables import load_tables
 from .settings import TableSettings
 from .task import TableTask
 
@@ -26,22 +26,21 @@ def check_tables(config: RunConfig) -> None:
     if settings.base_margin and engine.name == "forest":
         raise SettingsError({"base_margin": "is for boosting only."})
     sizes = {name: text_size(data) for name, data in files_of(settings).items()}
-    is_small = sizes["data"] <= SMALL_BYTES and engine.partitions == 1
-    table = load_table(settings) if is_small else read_table(settings, most_cells=_FIRST_CELLS)
-    task = TableTask(table, settings, engine.implied_task())
-    if table.facts.share < 1:
+    if sizes["data"] > SMALL_BYTES:
+        TableTask(read_table(settings, most_cells=_FIRST_CELLS), settings, engine.implied_task())
         return
-    task.check_whole()
-    tables = RunTables(task)
+    tables = load_tables(settings, engine.implied_task())
     tables.check()
     if max(sizes.values()) > SMALL_BYTES:
         return
-    if settings.start_model and Path(settings.start_model).exists():
+    if settings.start_model and not Path(settings.start_model).exists():
+        return  # A run that has begun has its own copy, and a new one says what is missing.
+    if settings.start_model:
         from ...engines.formats.loading import load_model
 
         schema = load_model(Path(settings.start_model)).schema
     else:
         schema = tables.schema(None)
-    engine.check(schema, tables.rows("train", schema, None).dataset)
+    engine.check(schema, tables.training_set(schema, None))
     for name in sizes.keys() - {"data"}:
         tables.rows(name, schema)

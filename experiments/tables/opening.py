@@ -1,7 +1,8 @@
 """Opening any table: telling its format by its contents, and passing its rows on without a totals row."""
 
-import itertools
+import functools
 import re
+import time
 import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -96,12 +97,21 @@ def text_size(data: str) -> int:
 
 
 def fingerprint(data: str) -> str:
-    """A checksum of a file and its sidecars, which tells of a change made by mistake. It does not resist forgery."""
+    """A checksum of a file and its sidecars. It tells of a change made by mistake, not of a forgery."""
     if data.startswith(PREFIX):
         return data
     path = existing_path(data)
+    parts = (path, *sidecar_paths(path).values())
+    stamps = tuple((found.st_ctime, found.st_mtime, found.st_size) for found in map(Path.stat, parts))
+    # A file that was just written could be written again within the same tick of its clock.
+    is_settled = time.time() - max(max(stamp[:2]) for stamp in stamps) > 3
+    return (_checksum if is_settled else _checksum.__wrapped__)(parts, stamps)
+
+
+@functools.lru_cache(maxsize=32)
+def _checksum(parts: tuple[Path, ...], stamps: object) -> str:
     checksum, size, buffer = 0, 0, memoryview(bytearray(1 << 20))
-    for part in itertools.chain([path], sidecar_paths(path).values()):
+    for part in parts:
         with part.open("rb", buffering=0) as file:
             while count := file.readinto(buffer):
                 checksum, size = zlib.crc32(buffer[:count], checksum), size + count

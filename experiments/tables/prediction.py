@@ -14,7 +14,7 @@ from ...engines.columns.names import listed
 from ...engines.errors import InputError, SettingsError
 from ...engines.files import whole_file
 from ...engines.settings import check_values, settings_of
-from ...engines.trees.model import TableModel
+from ...engines.trees.model import TableModel, TreeModel
 from ..config import parse_assignments
 from .conforming import Conforming, encoded_features
 from .declared import find_column
@@ -51,9 +51,16 @@ class Prediction:
     """A model and a file that fits it. `settings.data` is the file, and the rest say how to read it."""
 
     def __init__(
-        self, model: TableModel, settings: TableSettings, keep: Sequence[str] = (), explain: bool = False
+        self,
+        model: TableModel,
+        settings: TableSettings,
+        keep: Sequence[str] = (),
+        explain: bool = False,
+        interval: float | None = None,
     ) -> None:
-        self.model, self.explain, schema = model, explain, model.schema
+        self.model, self.explain, self.interval, schema = model, explain, interval, model.schema
+        if interval is not None and not isinstance(model, TreeModel):
+            raise InputError("Only a regression forest gives prediction intervals.")
         spare = [*filter(None, [settings.target]), *settings.ignore]
         if spare:
             names = open_table(settings.data, settings, schema.columns[:1000], schema.reading).names
@@ -144,6 +151,11 @@ class Prediction:
         model, schema = self.model, self.model.schema
         outputs = outputs_of(model, matrix, base_margin)
         columns = prediction_columns(model, outputs)
+        if self.interval is not None and isinstance(model, TreeModel):
+            from ...engines.trees.intervals import prediction_intervals
+
+            lower, upper = prediction_intervals(model, matrix, self.interval, None).T
+            columns += [pl.Series("lower", lower), pl.Series("upper", upper)]
         if not self.explain:
             return columns
         rows = np.arange(len(outputs))

@@ -32,10 +32,9 @@ def load_table(
     settings: TableSettings,
     workspace_folder: Path | None = None,
     progress: Progress | None = None,
-    known: str | None = None,
 ) -> Table:
-    """The whole `data` table, parsed only if it has not been before. `known` is its fingerprint, if just taken."""
-    found = known or fingerprint(settings.data)
+    """The whole `data` table, parsed only if it has not been before."""
+    found = fingerprint(settings.data)
     reading = (
         values_of(settings, ReadSettings),
         settings.numbers,

@@ -62,24 +62,21 @@ def files_of(settings: TableSettings) -> dict[str, str]:
     return {name: path for name, path in files.items() if path} | (settings.evals or {})
 
 
-def require_unchanged(run: Run, name: str, data: str) -> str:
-    """One of a run's files' fingerprint, provided that the file is as the run first read it."""
+def require_unchanged(run: Run, files: dict[str, str] | None = None) -> dict[str, str]:
+    """The fingerprints of a run's files by name, provided that each is as the run first read it."""
     from .opening import fingerprint
 
-    known = run.record.info.get("fingerprints", {}).get(name)
-    relink = f"If it has moved, relink it: sapwood relink {run.id} FILE"
-    if known and not known.startswith("example:") and not Path(data).is_file():
-        raise DataChangedError(f"The run's table is no longer at {data}. {relink}")
-    found = fingerprint(data)
-    if known and found != known:
-        sizes = [f"{int(mark.partition('-')[2]):,}" for mark in (known, found)]
-        how = (
-            f"it had {sizes[0]} bytes and now has {sizes[1]}"
-            if sizes[0] != sizes[1]
-            else "its contents differ"
-        )
-        raise DataChangedError(
-            f"{data} has changed since the run read it ({how}), so its rows would not be those that the model was "
-            f"trained and validated on. Start a new run, or relink the original: sapwood relink {run.id} FILE"
-        )
+    known, found = run.record.info.get("fingerprints", {}), {}
+    for name, data in (files or files_of(run.config.section(TableSettings))).items():
+        relink = f"sapwood relink {run.id} FILE"
+        if known.get(name, data) != data and not Path(data).is_file():
+            raise DataChangedError(f"The run's table is no longer at {data}. If it has moved: {relink}")
+        found[name] = fingerprint(data)
+        if known.get(name, found[name]) != found[name]:
+            before, now = (int(mark.partition("-")[2]) for mark in (known[name], found[name]))
+            how = "its contents differ" if before == now else f"it had {before:,} bytes and now has {now:,}"
+            raise DataChangedError(
+                f"{data} has changed since the run read it ({how}), so its rows are not those that the model "
+                f"was trained and validated on. Start a new run, or point to the original: {relink}"
+            )
     return found

@@ -11,12 +11,11 @@ from ..run import Run
 from . import run_files
 from .attached import attached_rows
 from .opening import fingerprint
-from .reader import load_table
 from .run_files import DataChangedError
-from .run_tables import RunTables
+from .run_tables import RunTables, load_tables
 from .settings import TableSettings
 from .streaming import StreamedTables
-from .task import Rows, TableTask
+from .task import Rows
 from .validation import ValidationOutputs, held_out_outputs, prior_of
 
 __all__ = [
@@ -50,7 +49,7 @@ def run_rows(run: Run, split: str = "valid") -> Rows:
         return _attached_rows(run)
     if split not in splits_of(run):
         raise InputError(f"This run has no {split} rows.")
-    tables, refitted = _tables(run, split), bool(run.record.info.get("refitted"))
+    tables, refitted = _tables(run), bool(run.record.info.get("refitted"))
     folded = bool(tables.settings.folds)
     rows = tables.rows(
         split, schema, None if (folded and split == "valid") or (refitted and split == "train") else 0
@@ -77,7 +76,7 @@ def validation_outputs(run: Run, step: int | None = None) -> ValidationOutputs:
         raise InputError(
             "This run has no validation rows. Train with valid_fraction, valid or folds to get some."
         )
-    tables, folds = _tables(run, "valid"), []
+    tables, folds = _tables(run), []
     for fold, name in enumerate(run_files.validated_names(run, tables.settings)):
         model = run_files.stored_model(run, name) or run_files.stored_model(run, run_files.start_model(name))
         if model is None:
@@ -107,20 +106,16 @@ def attach_table(run: Run, path: Path | str, target: str | None = None) -> None:
     run.edit(config=config.resolved)
 
 
-def _tables(run: Run, split: str) -> RunTables:
+def _tables(run: Run) -> RunTables:
     settings = run.config.section(TableSettings)
-    files = run_files.files_of(settings)
-    found = run_files.require_unchanged(run, "data", settings.data)
-    if split in files:
-        run_files.require_unchanged(run, split, files[split])
+    run_files.require_unchanged(run)
     if run.config.resolved.get("partitions", 1) > 1:
         return StreamedTables(settings, run.record.info.get("task"))
-    table = load_table(settings, run.workspace.folder, known=found)
-    return RunTables(TableTask(table, settings, run.record.info.get("task")))
+    return load_tables(settings, run.record.info.get("task"), run.workspace.folder)
 
 
 def _attached_rows(run: Run) -> Rows:
     if not (attached := run.record.info.get("attached")):
         raise DataChangedError("This model came without its table. Attach one that has the same columns.")
-    run_files.require_unchanged(run, "data", attached["data"])
+    run_files.require_unchanged(run, {"data": attached["data"]})
     return attached_rows(run_files.current_model(run).schema, attached["data"], attached["target"])

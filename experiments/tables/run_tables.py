@@ -1,16 +1,28 @@
 """All the rows that one run's settings name, by split: from the training table and from any other files."""
 
 import hashlib
+from functools import cached_property
+from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from ...engines.columns.names import listed
+from ...engines.dataset import Dataset
 from ...engines.errors import InputError, SettingsError
-from ...engines.schema import UNSEEN, Schema
+from ...engines.schema import UNSEEN, Schema, Task
+from ...engines.settings import values_of
+from .findings import table_findings, task_findings
+from .opening import fingerprint
+from .other_file import OtherFile
+from .reader import load_table
 from .run_files import files_of
-from .task import OtherFile, Rows, TableTask
+from .settings import TableSettings
+from .table import Progress
+from .task import Rows, TableTask
 from .validation import prior_of
+
+_last: dict[str, "RunTables"] = {}
 
 
 class RunTables:
@@ -36,27 +48,28 @@ class RunTables:
         """That of a fold's training rows, counted from 0, or with None that of all rows but the test's."""
         schema = self._fit_schema(fold)
         if self.settings.valid and self.task.classes:
-            schema = msgspec.structs.replace(
-                schema, classes=self.task.classes_with(self._other("valid", schema))
-            )
+            classes = self._other("valid", schema).with_own_classes(schema.classes)
+            schema = msgspec.structs.replace(schema, classes=classes)
         return schema
 
     def rows(self, split: str, schema: Schema, fold: int | None = 0) -> Rows:
         """With no fold, `train` is every row but the test's, and `valid` every fold's."""
         if split in self._files:
-            return self.task.other_rows(schema, self._other(split, schema))
+            return self._other(split, schema).rows(schema)
         parts = self.task.split
         if split == "test":
             chosen = parts.test
-        elif fold is None:
-            chosen = (
-                parts.fitted
-                if split == "train"
-                else np.sort(np.concatenate([valid for _, valid in parts.folds]))
-            )
-        else:
+        elif fold is not None:
             chosen = parts.folds[fold][split == "valid"]
+        elif split == "valid":
+            chosen = np.sort(np.concatenate([valid for _, valid in parts.folds]))
+        else:
+            chosen = parts.fitted
         return self.task.rows(schema, chosen)
+
+    def training_set(self, schema: Schema, fold: int | None) -> Dataset:
+        split = self.task.split
+        return self.task.dataset(schema, split.fitted if fold is None else split.folds[fold][0])
 
     def prior(self, schema: Schema) -> np.ndarray:
         split = self.task.split
@@ -67,10 +80,14 @@ class RunTables:
         return prior_of(self.task.targets_in(frame, schema.classes)[rows], weights, len(schema.classes))
 
     def notes(self) -> list[str]:
-        """What was skipped or assumed in the other files read so far."""
-        return [
-            f"{file.source.path.name}: {note}" for file in self._others.values() for note in file.source.notes
-        ]
+        """What the user should know of the table, and of the other files read so far."""
+        others = (file.source for file in self._others.values())
+        return self._findings + [f"{source.path.name}: {note}" for source in others for note in source.notes]
+
+    @cached_property
+    def _findings(self) -> list[str]:
+        task = self.task
+        return [found.text for found in table_findings(task.table, task.roles) + task_findings(task)]
 
     def validation_mark(self, fingerprints: dict[str, str]) -> str:
         """Equal for two runs if they predict the same target on the same validation rows."""
@@ -95,8 +112,24 @@ class RunTables:
 
     def _other(self, name: str, schema: Schema) -> OtherFile:
         if name not in self._others:
-            self._others[name] = self.task.read_other(schema, self._files[name])
+            self._others[name] = OtherFile(self.task, schema, self._files[name])
         return self._others[name]
+
+
+def load_tables(
+    settings: TableSettings,
+    implied: Task | None,
+    workspace_folder: Path | None = None,
+    progress: Progress | None = None,
+) -> RunTables:
+    """The last call's result if nothing has changed, as between a sweep's trials."""
+    key = repr((values_of(settings), implied, list(map(fingerprint, files_of(settings).values()))))
+    if (tables := _last.get(key)) is None:
+        _last.clear()
+        task = TableTask(load_table(settings, workspace_folder, progress), settings, implied)
+        task.check_whole()
+        tables = _last[key] = RunTables(task)
+    return tables
 
 
 def unseen_counts(schema: Schema, matrix: object) -> dict[str, int]:

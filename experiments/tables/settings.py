@@ -323,7 +323,7 @@ class TableSettings(ReadSettings, _Columns):
         if not self.folds and not self.valid and self.valid_fraction + self.test_fraction >= 1:
             problems["test_fraction"] = "with valid_fraction, leaves no rows to train on."
         for name in self.evals or ():
-            if name in ("train", "valid", "oob") or "/" in name or (name == "test" and self.has_test):
+            if name in ("data", "train", "valid", "oob") or "/" in name or (name == "test" and self.has_test):
                 problems["evals"] = f"{name!r} cannot name an evaluation set here."
         return problems
 

@@ -61,9 +61,10 @@ class StreamedTables(RunTables):
     def training_batches(self, schema: Schema) -> Iterator[Dataset]:
         """The same rows in the same order at every call."""
         for batch, parts in self._dealt():
+            self._progress((2 + batch.share) / 3)
             rows = batch.without(np.flatnonzero(parts != _TRAIN))
             if len(rows.lines):
-                yield self.task.encoded(schema, rows, self.task.table.place_of(rows.lines)).dataset
+                yield self.task.encoded(schema, rows, self.task.table.place_of_line).dataset
 
     def notes(self) -> list[str]:
         notes = [f"Rows left out for having no target: {self._unlabelled:,}."] if self._unlabelled else []
@@ -99,7 +100,7 @@ class StreamedTables(RunTables):
         random, group = np.random.RandomState(settings.split_seed), task.roles.column("group")
         test, valid = self._shares
         self._unlabelled = 0
-        for batch, _ in file.batches(task.label_kinds(file)):
+        for batch, _ in file.batches(task.label_kinds(file.opened.source)):
             target = batch.frame[task.target]
             unlabelled = np.flatnonzero(
                 (target.fill_nan(None) if target.dtype.is_float() else target).is_null()

@@ -52,11 +52,10 @@ class Table:
         return len(self.lines)
 
     def place(self, row: int) -> str:
-        return self.place_of(self.lines)(row)
+        return self.place_of_line(self.lines[row])
 
-    def place_of(self, lines: np.ndarray) -> Callable[[int], str]:
-        """Where in the file each of some rows is, given their lines."""
-        return lambda row: f"{self.path.name}, {self.facts.row_word} {lines[row]:,}"
+    def place_of_line(self, line: int) -> str:
+        return f"{self.path.name}, {self.facts.row_word} {line:,}"
 
 
 def sparse_names(table: Table, settings: ReadSettings) -> list[str]:

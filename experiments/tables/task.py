@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -14,16 +15,18 @@ from ...engines.columns.names import listed, quoted
 from ...engines.dataset import Dataset
 from ...engines.errors import InputError, SettingsError
 from ...engines.schema import UNSEEN, Feature, Label, Schema, Task
-from .conforming import Conforming, encoded_features
+from .conforming import encoded_features
 from .labels import class_indices, classes_of, group_ids, numbers_of
-from .roles import FEATURE_ROLES, Roles, assign_roles, task_of
+from .roles import FEATURE_ROLES, Role, Roles, assign_roles, task_of
 from .settings import TableSettings
 from .source import Batch, Source
 from .splits import Split, split_rows
-from .table import Table, joined, sparse_names
+from .table import Table, sparse_names
 from .values import ColumnKind
 
 _REGRESSION_STRATA = 10
+_PART_CELLS = 8_000_000
+_LABELS: tuple[Role, ...] = ("target", "weight", "group", "base_margin")
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,6 @@ class Rows:
     dataset: Dataset
     seen: bool = False
     """Whether a run's model was trained on them."""
-
-
-@dataclass(frozen=True)
-class OtherFile:
-    batch: Batch
-    source: Source
 
 
 class TableTask:
@@ -58,14 +55,8 @@ class TableTask:
             if self.roles.by_column[name] != "ignored" or name == self.roles.time:
                 raise InputError(problem)
         if table.sparse is None and not self.roles.columns(*FEATURE_ROLES):
-            raise InputError(
-                f"{table.path.name} has no column left to predict {quoted(target)} from. "
-                + (
-                    "Set screen_columns=false to keep those that look like ids."
-                    if self.roles.screened
-                    else ""
-                )
-            )
+            hint = " Set screen_columns=false to keep all." if self.roles.screened else ""
+            raise InputError(f"{table.path.name} has no column left to predict {quoted(target)} from.{hint}")
         is_category = target in table.facts.categories
         self.task: Task = task_of(table.frame[target], is_category, settings, implied)
         if self.task == "ranking" and not self.roles.column("group"):
@@ -101,7 +92,7 @@ class TableTask:
             raise InputError(f"The target {quoted(self.target)} is {quoted(self.classes[0])} in every row.")
         if len(self.classes) > max(20, 0.9 * len(self.labelled)):
             raise InputError(
-                f"The target {quoted(self.target)} differs in nearly every row, so it cannot be learned as classes."
+                f"The target {quoted(self.target)} differs in nearly every row, so it has no classes."
             )
 
     @cached_property
@@ -116,12 +107,9 @@ class TableTask:
             targets = np.zeros(len(rows)) if few else np.searchsorted(edges, targets)
         if time := self.roles.time:
             times = numbers_of(frame[time])[rows]
-            _refuse(
-                np.isnan(times),
-                lambda row: self.table.place(rows[row]),
-                time,
-                "a split by time needs a date or a number",
-            )
+            if np.isnan(times).any():
+                place = self.table.place(rows[np.isnan(times).argmax()])
+                raise InputError(f"{place}, column {quoted(time)}: a split by time needs a date or a number.")
         split = split_rows(
             targets.astype(np.int16),
             valid_fraction=0 if settings.valid else settings.valid_fraction,
@@ -141,145 +129,95 @@ class TableTask:
         if table.sparse is not None:
             features = tuple(map(Feature, sparse_names(table, self.settings)))
         else:
+            number = pl.Series(dtype=pl.Float64)
             columns = {
-                name: table.frame[name].gather(rows if role != "number" else rows[:1])
+                name: number if role == "number" else table.frame[name].gather(rows)
                 for name, role in roles.by_column.items()
                 if role in FEATURE_ROLES
             }
-            numbers = {name: pl.Series(dtype=pl.Float64) for name in roles.columns("number")}
-            features = fit_columns(columns | numbers, set(roles.columns("category")))
-        reading = msgspec.structs.replace(
-            table.facts.reading, base_margin=tuple(roles.columns("base_margin"))
-        )
+            features = fit_columns(columns, set(roles.columns("category")))
+        margins = tuple(roles.columns("base_margin"))
+        reading = msgspec.structs.replace(table.facts.reading, base_margin=margins)
         named = table.sparse is None or bool(self.settings.feature_map)
         return Schema(features, self.task, self.target, self.classes, self.settings.absent, named, reading)
 
     def rows(self, schema: Schema, chosen: np.ndarray) -> Rows:
         table = self.table
-        everything = len(chosen) == len(table)
-        sparse = table.sparse if everything or table.sparse is None else table.sparse[chosen]
-        frame = table.frame if everything else table.frame[chosen]
-        return self.encoded(
-            schema, Batch(frame, table.lines[chosen], 1, sparse), lambda row: table.place(chosen[row])
+        sparse = None if table.sparse is None else table.sparse[chosen]
+        batch = Batch(table.frame[chosen], table.lines[chosen], 1, sparse)
+        return self.encoded(schema, batch, table.place_of_line)
+
+    def dataset(self, schema: Schema, chosen: np.ndarray) -> Dataset:
+        """As `rows` has it, but made a part at a time, so that a large table is not copied twice."""
+        size = max(1, _PART_CELLS // self.table.frame.width)
+        if len(chosen) <= size or self.table.sparse is not None:
+            return self.rows(schema, chosen).dataset
+        features = np.empty((len(chosen), len(schema.features)))
+        for start in range(0, len(chosen), size):
+            part = chosen[start : start + size]
+            features[start : start + size] = self._features(schema, Batch(self.table.frame[part], part, 1))
+        labels = pl.DataFrame(
+            [self.table.frame[name].gather(chosen) for name in self.roles.columns(*_LABELS)]
         )
+        return self._labelled(schema, features, labels, self.table.lines[chosen], self.table.place_of_line)
 
-    def read_other(self, schema: Schema, data: str) -> "OtherFile":
-        """A validation, test or other file, whose columns are typed as the schema says."""
-        file = Conforming.open(data, schema, self.settings)
-        whole = self.with_labels(file, joined([batch for batch, _ in file.batches(self.label_kinds(file))]))
-        return OtherFile(whole, file.opened.source)
-
-    def classes_with(self, other: "OtherFile") -> tuple[Label, ...]:
-        """The table's classes and any more that a few rows of another file have."""
-        if not self.classes:
-            return ()
-        new = other.batch.frame[self.target].filter(self._unknown(other, self.classes))
-        if not len(new) or isinstance(self.classes[0], bool):
-            return self.classes
-        other.source.note(
-            f"It has classes that the training table lacks, so none is ever predicted: {listed(classes_of(new))}."
-        )
-        return tuple(
-            sorted(
-                (*self.classes, *classes_of(new.cast(pl.String) if isinstance(self.classes[0], str) else new))
-            )
-        )
-
-    def other_rows(self, schema: Schema, other: "OtherFile") -> Rows:
-        """Its rows, less any that cannot be scored."""
-        source, left_out = other.source, np.isnan(self.targets_in(other.batch.frame, schema.classes))
-        if left_out.any():
-            source.note(f"Rows left out for having no target: {left_out.sum():,}.")
-        if schema.classes and (unknown := self._unknown(other, schema.classes)).any():
-            labels = listed(classes_of(other.batch.frame[self.target].filter(unknown)))
-            source.note(f"Rows left out because training has no such class as {labels}: {unknown.sum():,}.")
-            left_out |= unknown
-        if left_out.all():
-            raise InputError(
-                f"No row of {source.path.name} has a value for the target {quoted(self.target)}."
-            )
-        batch = other.batch.without(np.flatnonzero(left_out))
-        return self.encoded(schema, batch, lambda row: source.place(batch.lines[row]))
-
-    def _unknown(self, other: "OtherFile", classes: tuple[Label, ...]) -> np.ndarray:
-        target = other.batch.frame[self.target]
-        unknown = class_indices(target, classes) == UNSEEN
-        if 2 * unknown.sum() > target.count():
-            labels = listed(target.filter(unknown).unique(maintain_order=True).to_list(), 3)
-            raise InputError(
-                f"The targets in {other.source.path.name}, such as {labels}, are not those of training: {listed(classes)}."
-            )
-        return unknown
-
-    def label_kinds(self, file: Conforming) -> dict[str, ColumnKind]:
+    def label_kinds(self, source: Source) -> dict[str, ColumnKind]:
         """How to read the columns of another file that are not features."""
-        frame = self.table.frame
-        names = [*self.roles.columns("target", "weight", "group", "base_margin")]
-        kinds: dict[str, ColumnKind] = {
-            name: "number" if frame[name].dtype.is_numeric() else "category" for name in names
-        }
-        for role, own in file.opened.source.roles.items():
-            kinds |= {
-                name: "category" if role == "group" else "number"
-                for name in own
-                if name not in kinds and role != "target"
-            }
+        own = (name for role, names in source.roles.items() if role != "target" for name in names)
+        kinds: dict[str, ColumnKind] = dict.fromkeys(own, "number")
+        for name in self.roles.columns(*_LABELS):
+            kinds[name] = "number" if self.table.frame[name].dtype.is_numeric() else "category"
         return kinds
 
-    def with_labels(self, file: Conforming, batch: Batch) -> Batch:
-        """A batch whose sidecars' columns go by the names that the training table has for those roles."""
-        frame, source = batch.frame, file.opened.source
-        for role in ("weight", "group", "base_margin"):
-            for own, ours in zip(source.roles.get(role, ()), self.roles.columns(role), strict=False):
-                frame = frame if ours in frame.columns else frame.rename({own: ours})
-        needed = self.roles.columns("target", "base_margin", *(["group"] if self.task == "ranking" else []))
-        if absent := [name for name in needed if name not in frame.columns]:
-            raise InputError(f"{source.path.name} cannot be scored without {listed(absent)}.")
-        return Batch(frame, batch.lines, batch.share, batch.sparse)
-
     def encoded(self, schema: Schema, batch: Batch, place: Callable[[int], str]) -> Rows:
-        frame = batch.frame
+        """`place` says where a line is, for a message."""
+        features = self._features(schema, batch)
+        return Rows(
+            batch.frame, batch.lines, self._labelled(schema, features, batch.frame, batch.lines, place)
+        )
+
+    def targets_in(self, frame: pl.DataFrame, classes: tuple[Label, ...]) -> np.ndarray:
+        target = frame[self.target]
+        return class_indices(target, classes) if classes else numbers_of(target)
+
+    def _features(self, schema: Schema, batch: Batch) -> Any:
+        if batch.sparse is None and not schema.named and schema.columns[0] not in batch.frame.columns:
+            # An imported model to carry on from may know its columns only by position.
+            return schema.encode(
+                pl.DataFrame([batch.frame[name] for name in self.roles.columns(*FEATURE_ROLES)])
+            )
+        return encoded_features(schema, batch)
+
+    def _labelled(
+        self,
+        schema: Schema,
+        features: Any,
+        frame: pl.DataFrame,
+        lines: np.ndarray,
+        place: Callable[[int], str],
+    ) -> Dataset:
+        def refuse(wrong: np.ndarray, column: str, rule: str) -> None:
+            if wrong.any():
+                raise InputError(f"{place(lines[wrong.argmax()])}, column {quoted(column)}: {rule}.")
 
         def finite(name: str, least: float, rule: str) -> np.ndarray:
             values = numbers_of(frame[name])
-            _refuse(~(np.isfinite(values) & (values >= least)), place, name, rule)
-            return values
+            refuse(~(np.isfinite(values) & (values >= least)), name, rule)
+            return values.copy()
 
         target = self.targets_in(frame, schema.classes)
-        _refuse(np.isinf(target), place, self.target, "the target must be finite")
-        if schema.task == "classification":
-            _refuse(target == UNSEEN, place, self.target, f"the classes are {listed(schema.classes)}")
-        weight, group = (
-            name if name in frame.columns else None
-            for name in (self.roles.column("weight"), self.roles.column("group"))
-        )
-        margins = [
-            finite(name, -np.inf, "a base margin must be a number")
-            for name in self.roles.columns("base_margin")
-        ]
-        if batch.sparse is None and not schema.named and schema.columns[0] not in frame.columns:
-            features = schema.encode(
-                pl.DataFrame([frame[name] for name in self.roles.columns(*FEATURE_ROLES)])
-            )
-        else:
-            features = encoded_features(schema, batch)
-        dataset = Dataset(
+        refuse(~np.isfinite(target), self.target, "the target must be a finite number")
+        if schema.classes:
+            refuse(target == UNSEEN, self.target, f"the classes are {listed(schema.classes)}")
+        weight, group = self.roles.column("weight"), self.roles.column("group")
+        margins = self.roles.columns("base_margin")
+        bases = [finite(name, -np.inf, "a base margin must be a number") for name in margins]
+        return Dataset(
             features,
-            np.require(target, requirements="W"),
-            None if weight is None else finite(weight, 0, "a weight must be a number of at least 0").copy(),
-            None if group is None else group_ids(frame[group]),
-            np.column_stack(margins) if margins else None,
+            target.copy(),
+            finite(weight, 0, "a weight must be a number of at least 0")
+            if weight and weight in frame
+            else None,
+            group_ids(frame[group]) if group and group in frame else None,
+            np.column_stack(bases) if bases else None,
         )
-        return Rows(frame, batch.lines, dataset)
-
-    def targets_in(self, frame: pl.DataFrame, classes: tuple[Label, ...]) -> np.ndarray:
-        return (
-            class_indices(frame[self.target], classes)
-            if self.task == "classification"
-            else numbers_of(frame[self.target])
-        )
-
-
-def _refuse(wrong: np.ndarray, place: Callable[[int], str], column: str, rule: str) -> None:
-    if wrong.any():
-        raise InputError(f"{place(int(wrong.argmax()))}, column {quoted(column)}: {rule}.")

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import itertools
+import locale
 import lzma
 import math
 import re
@@ -113,7 +114,7 @@ class TextFile:
         is_wide = chunk.startswith((codecs.BOM_LE, codecs.BOM_BE)) or 10 * chunk.count(0) > len(chunk)
         lines = (line for line in io.BytesIO(chunk) if not line.isascii())
         matches = charset_normalizer.from_bytes(
-            chunk[:65536] if is_wide else b"".join(itertools.islice(lines, 500)),
+            chunk[: min(512, len(chunk) // 4 * 4)] if is_wide else b"".join(itertools.islice(lines, 500)),
             cp_isolation=_WIDE if is_wide else self._candidates,
             threshold=math.inf,
             preemptive_behaviour=False,
@@ -142,8 +143,9 @@ class TextFile:
 
 def _unlikeliness(match: Any) -> tuple[bool, float]:
     """A table has too few words for the library's own ranking, which can pass over valid UTF-8."""
-    is_commonest = "cp1252" in match.could_be_from_charset
-    merit = 0.1 * (match.coherence + match.multi_byte_usage) + 0.05 * is_commonest
+    own = locale.getencoding()
+    is_usual = (own if own in _WINDOWS else "cp1252") in match.could_be_from_charset
+    merit = 0.1 * match.coherence + 0.05 * is_usual
     return match.encoding != "utf_8", match.chaos - merit
 
 

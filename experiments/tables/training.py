@@ -1,6 +1,6 @@
-"""A table run in its worker: validate on a holdout or on folds, refit on all rows, then score the test set."""
+"""A table run in its worker: validate on a holdout or folds, refit on all rows, score the test set."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from ...engines.dataset import Dataset, concatenated
 from ...engines.errors import InputError
+from ...engines.files import write_whole
 from ...engines.formats.native import write_model
 from ...engines.loop import Iteration
 from ...engines.schema import Schema
@@ -17,15 +18,12 @@ from ..context import RunContext
 from ..owner import Stopped
 from . import run_files
 from .engine import Engine
-from .findings import table_findings, task_findings
 from .lockstep import Lockstep
 from .output import write_out_of_fold
-from .reader import load_table
 from .run_files import FINAL_FOLD, HOLDOUT_MODEL, MODEL
-from .run_tables import RunTables, unseen_counts, unseen_note
+from .run_tables import RunTables, load_tables, unseen_counts, unseen_note
 from .settings import TableSettings
 from .streaming import StreamedTables
-from .task import TableTask
 from .validation import held_out_outputs, outputs_of
 
 
@@ -34,41 +32,34 @@ class Training:
         self.context, self.folder = context, context.run.folder
         self.settings = context.config.section(TableSettings)
         self.engine = Engine.of(context.config)
-        self.fingerprints = {
-            name: run_files.require_unchanged(context.run, name, data)
-            for name, data in run_files.files_of(self.settings).items()
-        }
+        self.fingerprints = run_files.require_unchanged(context.run)
         context.inform(fingerprints=self.fingerprints)
-        self.tables = self._read()
+        implied = self.engine.implied_task()
+        if self.engine.partitions > 1:
+            self.tables: RunTables = StreamedTables(self.settings, implied, self._reading)
+        else:
+            self.tables = load_tables(self.settings, implied, context.run.workspace.folder, self._reading)
+        self._open_trainers = ExitStack()
         self._held_out: list[tuple[Dataset, np.ndarray]] = []
         """Each fold's validation rows and their lines."""
 
     def run(self) -> None:
-        settings = self.settings
+        settings, context = self.settings, self.context
         refits = bool(settings.folds or settings.refit) and self.tables.has("valid")
         share = self.tables.fold_count / (self.tables.fold_count + refits)
         try:
-            model = self._validate(share)
+            with self._open_trainers:
+                model = self._validate(share)
             if refits:
-                model = self._refit(model.best().steps, share)
+                with self._open_trainers:
+                    model = self._refit(model.best().steps, share)
         except Stopped:
             if settings.folds:
-                self.context.update(
-                    message="Stopped before its final model, so it predicts as its first fold."
-                )
+                context.update(message="Stopped before its final model, so it predicts as its first fold.")
             raise
-        if self.tables.has("test") and settings.has_test:
+        # A sweep that showed its trials' test scores would have people choose by them.
+        if settings.has_test and not context.run.record.sweep:
             self._test(model.best())
-
-    def _read(self) -> RunTables:
-        if self.engine.partitions > 1:
-            return StreamedTables(self.settings, self.engine.implied_task(), self._reading)
-        table = load_table(
-            self.settings, self.context.run.workspace.folder, self._reading, self.fingerprints["data"]
-        )
-        task = TableTask(table, self.settings, self.engine.implied_task())
-        task.check_whole()
-        return RunTables(task)
 
     def _reading(self, share: float) -> None:
         self.context.activity(f"Reading the table… {share:.0%}")
@@ -110,14 +101,9 @@ class Training:
         models = [member.model() for member in trainers]
         if stop:
             models = [replace(model, best_step=stop.best_step or model.best_step) for model in models]
-            best = (
-                f" Predictions and exports use its best {context.config.kind.step_name}, {models[0].best_step:,}."
-                if models[0].best_step
-                else ""
-            )
-            context.update(
-                message=f"Stopped early after {context.config.kind.step_name} {trainer.step:,}.{best}"
-            )
+            unit, best = context.config.kind.step_name, models[0].best_step
+            used = f" Predictions and exports use the best, {unit} {best:,}." if best else ""
+            context.update(message=f"Stopped early after {unit} {trainer.step:,}.{used}")
         for name, model in zip(names, models, strict=True):
             write_model(model, self.folder / name)
         context.update(best_step=models[0].best_step)
@@ -139,7 +125,9 @@ class Training:
             if not self.settings.folds and (counts := unseen_counts(schema, rows.features)):
                 self.context.note(f"{split}: {unseen_note(counts)}")
         self.context.attend()
-        return self._trainer(self.engine, schema, tables.rows("train", schema, fold).dataset, evals, start)
+        if isinstance(tables, StreamedTables):
+            return self._partitioned_trainer(tables, schema, evals, start)
+        return self._trainer(self.engine, schema, tables.training_set(schema, fold), evals, start)
 
     def _trainer(
         self,
@@ -150,11 +138,30 @@ class Training:
         start: TableModel | None,
     ) -> Any:
         self.context.activity("Preparing the rows…")
-        engine.check(schema, train)
-        return engine.trainer(schema, train, evals, self.context.threads, start)
+        trainer = engine.trainer(schema, train, evals, self.context.threads, start)
+        if hasattr(trainer, "close"):
+            self._open_trainers.callback(trainer.close)
+        return trainer
+
+    def _partitioned_trainer(
+        self, tables: StreamedTables, schema: Schema, evals: dict[str, Dataset], start: TableModel | None
+    ) -> Any:
+        from ..partitions import partitioned_trainer
+
+        return self._open_trainers.enter_context(
+            partitioned_trainer(
+                self.engine.settings,
+                schema,
+                lambda: tables.training_batches(schema),
+                evals,
+                folder=self.folder,
+                threads=self.context.threads,
+                start=start,
+            )
+        )
 
     def _start(self, name: str) -> TableModel | None:
-        """The model to carry on from. A copy of the user's file is kept, as they may overwrite it with the result."""
+        """The model to carry on from. The user's file is copied, as the result may overwrite it."""
         path = self.folder / run_files.start_model(name)
         if self.settings.start_model and not path.exists():
             from ...engines.formats.loading import load_model
@@ -164,16 +171,11 @@ class Training:
 
     def _report(self) -> None:
         context, tables, task = self.context, self.tables, self.tables.task
-        for text in [
-            *(found.text for found in table_findings(task.table, task.roles) + task_findings(task)),
-            *tables.notes(),
-        ]:
+        for text in tables.notes():
             context.note(text)
         settings, split = self.settings, task.split
         if not tables.has("valid") and settings.valid_fraction:
-            context.note(
-                "There are too few rows, groups or times to hold any out, so there is no validation."
-            )
+            context.note("There are too few rows, groups or times to hold any out for validation.")
         rows = {
             "train": tables.training_rows,
             "valid": sum(len(lines) for _, lines in self._held_out),
@@ -204,15 +206,12 @@ class Training:
         engine = Engine.of(context.config).for_refit(steps, len(tables.task.split.folds[0][0]))
         start = self._start(run_files.FINAL_MODEL)
         schema = start.schema if start else tables.schema(None)
-        train = tables.rows("train", schema, None).dataset
+        train = tables.training_set(schema, None)
         if self.settings.valid:
             train = concatenated([train, tables.rows("valid", schema).dataset])
         # Users' callbacks may read the validation set. Its scores mean nothing now, and are not logged.
-        evals = (
-            {"valid": tables.rows("valid", schema).dataset}
-            if getattr(engine.settings, "callbacks", ())
-            else {}
-        )
+        has_callbacks = getattr(engine.settings, "callbacks", ())
+        evals = {"valid": tables.rows("valid", schema).dataset} if has_callbacks else {}
         trainer = self._trainer(engine, schema, train, evals, start)
         step_name = context.config.kind.step_name
         context.write_log(f"Training the final model on all {len(train):,} rows, to {step_name} {steps:,}.")
@@ -224,17 +223,11 @@ class Training:
             context.update(end=end, saved_step=step)
         model = replace(trainer.model().at(steps), best_step=steps)
         if not self.settings.folds:
-            (self.folder / HOLDOUT_MODEL).write_bytes((self.folder / MODEL).read_bytes())
+            write_whole(self.folder / HOLDOUT_MODEL, (self.folder / MODEL).read_bytes())
         write_model(model, self.folder / MODEL)
         context.inform(refitted=True)
-        context.note(
-            f"The final model was trained on all {len(train):,} rows. The curves and scores are those of "
-            + (
-                "the folds."
-                if self.settings.folds
-                else "the model before it, which never saw the validation rows."
-            )
-        )
+        measured = "the folds" if self.settings.folds else "the model that was validated before it"
+        context.note(f"The final model was trained on all {len(train):,} rows. The curves are of {measured}.")
         return model
 
     def _test(self, model: TableModel) -> None:
@@ -244,11 +237,7 @@ class Training:
         rows = self.tables.rows("test", model.schema).dataset
         outputs = outputs_of(model, rows.features, rows.base_margin, context.threads)
         scores = {}
-        for name in dict.fromkeys(
-            name.partition("/")[2]
-            for name in context.run.metric_names()
-            if name.startswith(("valid/", "train/", "oob/"))
-        ):
+        for name in dict.fromkeys(name.partition("/")[2] for name in context.run.metric_names()):
             with suppress(InputError):  # Depths, leaf counts and users' own metrics are not in the library.
                 scores[f"test/{name}"] = find_metric(name, rows.group)(rows.target, outputs, rows.weight)
         if scores and scores != context.run.record.info.get("test"):

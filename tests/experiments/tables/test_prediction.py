@@ -101,7 +101,7 @@ def test_a_model_with_no_names_takes_columns_by_position(orders, write, fit, pre
         model.schema, features=features, named=False, target="target", classes=(0, 1), reading=Reading()
     )
     data = write(table.write_csv(include_header=False))
-    with pytest.raises(InputError, match="has 3 columns.*needs 2"):
+    with pytest.raises(InputError, match=r"has 3 columns.*needs 2"):
         predict(replace(model, schema=schema), data)
     assert (
         predict(replace(model, schema=schema), data, ignore=("1",))[0][:, 1:].rows() == expected[:, 1:].rows()

@@ -59,7 +59,7 @@ def test_giveaways_missing_targets_and_rare_classes_are_pointed_out(orders, writ
     large = orders["size"] == "large"
     table = orders.with_columns(
         refund=large.cast(int) * 10 + orders["count"] / 1000,
-        code=orders["size"].str.to_uppercase(),
+        code=orders["size"].str.to_uppercase().scatter(2, "HUGE"),
         size=orders["size"].clone().scatter([0, 1], None).scatter(2, "huge"),
     )
     warnings = "\n".join(

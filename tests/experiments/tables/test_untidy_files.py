@@ -157,7 +157,7 @@ def test_one_row_is_read_as_its_training_file_was(orders, write, fit, predict, e
 @pytest.mark.parametrize(
     ("words", "encoding"),
     [
-        ("Москва Казань Самара", "cp1251"),
+        ("Москва Казань Новосибирск Самара", "cp1251"),
         ("東京 大阪 さいたま", "cp932"),
         ("北京 上海 广州 深圳", "gb18030"),
         ("café crème Besançon", "cp1252"),
