@@ -149,7 +149,7 @@ def _check_contents(run: Run, record: RunRecord) -> None:
     run.metrics().summaries()
     if (run.folder / VALIDATION).exists():
         ValidationOutputs.read(run.folder / VALIDATION)
-    for path in run.folder.glob("*model*.sapwood"):
+    for path in run.folder.rglob("*.sapwood"):
         load_model(path)
     if kind_named(record.kind).sections:
         table = read_toml(run.folder / "config.toml")

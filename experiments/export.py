@@ -1,5 +1,6 @@
 """Exporting a run: its model in any format, its curves for TensorBoard, or all of it as an archive."""
 
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +44,7 @@ FORMATS = {
         Format("tensorboard", "TensorBoard", "", "Every metric, as a folder of events.", False),
     )
 }
+_PROOF_POSITIONS = 64
 _NETWORK_FORMATS = ("sapwood", "onnx", "torch", "archive", "tensorboard")
 
 
@@ -146,4 +148,32 @@ def _validation_rows(run: Run) -> tuple[Any, str]:
 def _export_network(
     run: Run, format: str, path: Path, step: int | None, progress: Callable[[str], object]
 ) -> ExportReport:
-    raise InputError("networks")
+    from ..engines.formats.networks import export_network
+    from ..engines.games.registry import GAMES
+
+    record = run.record
+    if step is not None and not 0 <= step <= record.step:
+        raise InputError(f"This run has steps 0 to {record.step:,}, and no step {step:,}.")
+    checkpoint = run.model_at(record.best_step if step is None else step)
+    can_play = record.trusted or checkpoint.design.game in GAMES
+    report = export_network(
+        checkpoint, format, path, _played_planes(checkpoint.design) if can_play else None, progress
+    )
+    report.contents = f"the network of step {checkpoint.step:,}" + ", the best" * (
+        checkpoint.step == record.best_step
+    )
+    if step not in (None, checkpoint.step):
+        report.notes.append(f"No network was kept at step {step:,}.")
+    return report
+
+
+def _played_planes(design: Any) -> Any:
+    """The input planes of positions from random games."""
+    from ..engines.selfplay.encoding import input_planes
+
+    game, choose = design.make_game(), random.Random(0).choice
+    positions = [game.start()]
+    while len(positions) < _PROOF_POSITIONS:
+        last = positions[-1]
+        positions.append(game.start() if last.finished else last.play(choose(last.legal_moves)))
+    return input_planes(positions, design)

@@ -11,7 +11,7 @@ import msgspec
 from ..errors import InputError
 from ..trees.model import TableModel
 from .lightgbm_reading import parse_lightgbm
-from .native import is_safetensors, parse_model, read_bytes
+from .native import HEADER_KEY, is_safetensors, parse_model, read_bytes, safetensors_metadata
 from .validation import check_model, reporting_damage
 from .xgboost_reading import parse_xgboost
 
@@ -19,13 +19,24 @@ START_BYTES = 1024
 
 
 def load_model(path: str | os.PathLike[str]) -> Any:
-    """A model from Sapwood's own file, XGBoost's JSON or UBJSON, or LightGBM's text. It runs no code."""
+    """Open Sapwood's own file, XGBoost's JSON or UBJSON, or LightGBM's text. Nothing in the file is run.
+
+    The result is a `TableModel`, or for a self-play network a `Checkpoint`.
+    """
     start = read_bytes(Path(path), START_BYTES)
     with reporting_damage(path):
-        parse = {"Sapwood": parse_model, "XGBoost": parse_xgboost, "LightGBM": parse_lightgbm}[
-            source_of(start)
-        ]
-        return parse(Path(path).read_bytes())
+        return _PARSERS[source_of(start)](read_bytes(Path(path)))
+
+
+def _parse_sapwood(content: bytes) -> Any:
+    if HEADER_KEY in safetensors_metadata(content):
+        return parse_model(content)
+    from ..selfplay.checkpoint import parse_checkpoint
+
+    return parse_checkpoint(content)
+
+
+_PARSERS = {"Sapwood": _parse_sapwood, "XGBoost": parse_xgboost, "LightGBM": parse_lightgbm}
 
 
 def source_of(content: bytes) -> str:

@@ -130,7 +130,7 @@ def check_every_format(model, frame, new, folder, assert_close, assert_same_leav
         leaves, lightgbm.Booster(model_file=folder / "model.txt").predict(probes, pred_leaf=True)
     )
     # ONNX and Python do not give leaves. With a random number in each leaf, equal sums mean equal leaves.
-    marks = np.random.default_rng(0).random(model.trees.value.shape[:1] + (1,))
+    marks = np.random.default_rng(0).random((len(model.trees.value), 1))
     marked = replace(
         model,
         schema=msgspec.structs.replace(model.schema, task="regression", classes=()),
