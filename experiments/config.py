@@ -15,6 +15,8 @@ from .kinds import TRAINABLE, Kind, kind_named
 
 T = TypeVar("T")
 
+_EXAMPLE = "example:"
+
 
 @dataclass(frozen=True)
 class RunConfig:
@@ -36,9 +38,25 @@ class RunConfig:
     @property
     def code(self) -> list[str]:
         """The user's code that running this would import, as `module:attribute`."""
-        values = [v for key, v in self.given.items() if self.kind.definitions[key].about.role == "code"]
-        items = [item for value in values for item in (value if isinstance(value, tuple) else (value,))]
-        return [item for item in items if isinstance(item, str) and ":" in item]
+        return [text for text in self._texts("code") if ":" in text]
+
+    @property
+    def files(self) -> list[str]:
+        """The paths that running this would read."""
+        return [text for text in self._texts("file") if not text.startswith(_EXAMPLE)]
+
+    def _texts(self, role: str) -> list[str]:
+        items: list[Any] = []
+        for key, value in self.given.items():
+            if self.kind.definitions[key].about.role == role:
+                items += (
+                    value.values()
+                    if isinstance(value, dict)
+                    else value
+                    if isinstance(value, tuple)
+                    else [value]
+                )
+        return [item for item in items if isinstance(item, str)]
 
     def earlier_values(self) -> list[tuple[int, str, Any]]:
         """The `until` setting as (last step, key, value), by step."""
@@ -84,7 +102,7 @@ def _absolute(value: Any, folder: Path) -> Any:
         return tuple(_absolute(item, folder) for item in value)
     if isinstance(value, dict):
         return {name: _absolute(item, folder) for name, item in value.items()}
-    if not value or value.startswith("example:"):
+    if not value or value.startswith(_EXAMPLE):
         return value
     return os.path.abspath(folder / os.path.expanduser(value))
 

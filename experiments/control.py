@@ -21,6 +21,15 @@ class UntrustedCodeError(InputError):
     """An imported run names code to run. Once the user agrees, `run.edit(trusted=True)` lets it."""
 
 
+def check(config: RunConfig) -> None:
+    """Raise what can be known to be wrong before anything starts."""
+    config.kind.job.check(config)
+    if address := config.resolved["cluster"]:
+        from .cluster.checks import check_cluster
+
+        check_cluster(address, config)
+
+
 def default_name(config: RunConfig) -> str:
     values = config.resolved
     subject = values.get("game") or Path(values.get("data") or "").name.split(".")[0]
@@ -44,7 +53,7 @@ def create_run(workspace: Workspace, config: RunConfig, **fields: Any) -> Run:
 
 def launch(workspace: Workspace, config: RunConfig, now: bool = False) -> Run:
     """Check what can be checked, then queue a run. With `now` it starts even if no core is free."""
-    config.kind.job.check(config)
+    check(config)
     run = create_run(workspace, config)
     spawn_worker(run, now=now)
     return run
@@ -96,7 +105,7 @@ def resume(run: Run, changes: Mapping[str, Any] | None = None, now: bool = False
     step = run.record.saved_step
     config = steered(config, changed, step)
     require_trust(run, config)
-    config.kind.job.check(config)
+    check(config)
     changed = _relabel(run, changed)
     with run.editing() as record:
         if record.active:
@@ -125,7 +134,7 @@ def fork(
             f"Run {run.id} has {record.step} steps so far, so it cannot be forked at step {step}."
         )
     require_trust(run, config)
-    config.kind.job.check(config)
+    check(config)
     child = create_run(workspace, config, parent=run.id, working_folder=record.working_folder)
     try:
         step = config.kind.job.seed_fork(run, step, child)

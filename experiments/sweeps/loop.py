@@ -1,6 +1,7 @@
 """A sweep's loop: ask for a trial, run it, and tell the search how it went."""
 
 import time
+from typing import Any
 
 from ...engines.errors import InputError, SettingsError
 from ..config import RunConfig
@@ -13,7 +14,7 @@ from .plan import trial_config, trials_of
 from .search import Search, as_loss
 from .settings import SweepSettings
 from .space import parse_space
-from .trial import conclude, reported_curve, run_trial
+from .trial import LocalTrials, Trial, conclude, reported_curve
 
 _FAILURES_IN_A_ROW = 3
 """So many failed trials before any success end the sweep, since the cause is then unlikely to be the values."""
@@ -47,44 +48,68 @@ class Sweep:
 
     def run(self) -> None:
         context = self._context
-        start, begun = context.seconds, len(self._done)
-        while len(self._done) < self._end and (self._interrupted or self._numbered < self._search.size):
-            context.update(end=self._end, activity="")
-            self._count(self._next_trial())
-            if self._best is None and len(self._done) - begun >= _FAILURES_IN_A_ROW:
-                break
-            each = (context.seconds - start) / (len(self._done) - begun)
-            context.update(seconds_left=round(each * (self._end - len(self._done)), 1))
-            self._weigh()
-            context.attend()
+        if not context.config.resolved["cluster"]:
+            self._run_on(LocalTrials(context))
+        else:
+            from ..cluster.sweep import cluster_trials
+
+            with cluster_trials(context) as trials:
+                self._run_on(trials)
         self._weigh.now()
         if self._best is None and self._done:
             last = self._done[-1]
             logged = f"It logged {', '.join(last.metrics)}, and no value of {last.info['metric']}."
             raise InputError(f"No trial gave a score. The last was {last.name}. {last.message or logged}")
 
-    def _next_trial(self) -> RunRecord:
-        metric = self._settings.metric
+    def _run_on(self, trials: Any) -> None:
+        context = self._context
+        start, begun, running = context.seconds, len(self._done), 0
+        while True:
+            context.update(end=self._end, activity="")
+            context.attend()
+            hopeless = self._best is None and len(self._done) - begun >= _FAILURES_IN_A_ROW
+            more = self._interrupted or self._numbered < self._search.size
+            if more and not hopeless and running < trials.capacity and len(self._done) + running < self._end:
+                if trial := self._next_trial():
+                    trials.submit(trial)
+                    running += 1
+            elif running:
+                self._tell(*trials.collect())
+                running -= 1
+                each = (context.seconds - start) / (len(self._done) - begun)
+                context.update(seconds_left=round(each * max(0, self._end - len(self._done)), 1))
+                self._weigh()
+            else:
+                return
+
+    def _next_trial(self) -> Trial | None:
+        """None if the values drawn do not go together, which counts as a failed trial."""
+        settings = self._settings
         if self._interrupted:
             record = self._interrupted.pop(0)
-            trial = self._search.ask(record.info["trial"], record.info["params"])
             run = self._workspace.run(record.id)
             run.edit(status="queued", launched=time.time())
-            record = run_trial(self._context, run, run.config, trial, metric)
-        else:
-            self._numbered += 1
-            trial = self._search.ask(self._numbered)
-            name = f"{self._context.run.record.name}-{self._numbered}"
-            try:
-                config = self._shared.changed({**trial.params, "name": name})
-            except SettingsError as error:
-                run = self._create(self._shared.changed({"name": name}), trial.params)
-                run.edit(status="failed", launched=None, message=f"These values do not go together. {error}")
-                record = conclude(run, metric, pruned=False)
-            else:
-                record = run_trial(self._context, self._create(config, trial.params), config, trial, metric)
-        self._search.tell(trial, _loss(record), record.info["pruned"])
-        return record
+            asked = self._search.ask(record.info["trial"], record.info["params"])
+            return Trial(run, run.config, asked, settings.metric, settings.prune)
+        self._numbered += 1
+        asked = self._search.ask(self._numbered)
+        config = self._shared.changed({"name": f"{self._context.run.record.name}-{self._numbered}"})
+        try:
+            config = config.changed(asked.params)
+        except SettingsError as error:
+            run = self._create(config, asked.params)
+            run.edit(status="failed", launched=None, message=f"These values do not go together. {error}")
+            self._tell(
+                Trial(run, config, asked, settings.metric, False),
+                conclude(run, settings.metric, pruned=False),
+            )
+            return None
+        return Trial(self._create(config, asked.params), config, asked, settings.metric, settings.prune)
+
+    def _tell(self, trial: Trial, record: RunRecord) -> None:
+        curve = reported_curve(trial.run, record.info["metric"])
+        self._search.tell(trial.optuna, _loss(record), record.info["pruned"], curve)
+        self._count(record)
 
     def _create(self, config: RunConfig, params: dict) -> Run:
         require_trust(self._context.run, config)

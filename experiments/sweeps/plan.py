@@ -9,6 +9,7 @@ import tomli_w
 
 from ...engines.errors import InputError
 from ...engines.files import write_whole
+from ..cluster.connection import describe_cluster
 from ..config import (
     RunConfig,
     config_from_table,
@@ -18,7 +19,7 @@ from ..config import (
     read_config,
     read_toml,
 )
-from ..control import create_run, default_name
+from ..control import check, create_run, default_name
 from ..kinds import KINDS, TRAINABLE
 from ..record import RunRecord
 from ..run import Run
@@ -71,7 +72,9 @@ def read_sweep(path: Path, overrides: Mapping[str, Any] | None = None) -> SweepP
 
 
 def launch_sweep(workspace: Workspace, plan: SweepPlan, now: bool = False) -> Run:
-    plan.trial.kind.job.check(plan.trial)
+    check(plan.trial)
+    if address := plan.sweep.resolved["cluster"]:
+        describe_cluster(address, plan.trial.files)
     name = plan.sweep.resolved["name"] or workspace.unused_name(f"{default_name(plan.trial)}-sweep")
     run = create_run(workspace, plan.sweep.changed({"name": name}))
     write_whole(run.folder / "trial.toml", config_toml(plan.trial).encode())

@@ -61,7 +61,11 @@ class Search:
             self._study.enqueue_trial(params)
         return self._study.ask(self._distributions)
 
-    def tell(self, trial: optuna.Trial, loss: float | None, pruned: bool) -> None:
+    def tell(self, trial: optuna.Trial, loss: float | None, pruned: bool, curve: dict[int, float]) -> None:
+        # A trial that ran on another machine reported to a copy of the study.
+        if not self._study.get_trials(False)[trial.number].intermediate_values:
+            for step, value in curve.items():
+                trial.report(value, step)
         state = _state(loss, pruned)
         self._study.tell(trial, loss if state == TrialState.COMPLETE else None, state)
 

@@ -1,0 +1,1 @@
+"""Runs on Dask workers. Needs the extra `cluster`."""
