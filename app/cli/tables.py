@@ -133,6 +133,8 @@ def _print_description(found: "Description") -> None:
     console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)
     table = Table("Column", "Role", "Missing", "Histogram", "Values", box=None, pad_edge=False)
     table.columns[2].justify = "right"
+    table.columns[0].max_width = console.width // 4
+    table.columns[4].ratio, table.expand = 1, True
     for column in found.columns:
         tallest = max(column.bars, default=1)
         bars = "".join(_BARS[-(-8 * count // tallest)] for count in column.bars)

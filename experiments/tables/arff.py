@@ -14,7 +14,7 @@ from .layout import Layout
 from .limits import check_columns
 from .settings import ReadSettings
 from .source import Batch, Source, distinct_names
-from .text import TextFile
+from .text import TextFile, TextSource
 
 _VALUE = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_VALUE}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
@@ -81,8 +81,7 @@ def _unquoted(value: str) -> str:
 
 
 @dataclass(kw_only=True)
-class _SparseRows(Source):
-    file: TextFile
+class _SparseRows(TextSource):
     after: int
     defaults: list[str]
     """What a row means by leaving an attribute out: zero, or the first of its categories."""

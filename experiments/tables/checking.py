@@ -17,12 +17,13 @@ _FIRST_CELLS = 200_000
 
 def check_tables(config: RunConfig) -> None:
     settings, engine = config.section(TableSettings), Engine.of(config)
-    if engine.partitions > 1:
-        for key in ("folds", "time", "refit"):
-            if getattr(settings, key):
-                raise SettingsError(
-                    {key: "needs the whole table in memory, so it cannot be used with partitions."}
-                )
+    if engine.streams:
+        mode = "on a cluster" if engine.on_cluster else "with partitions"
+        asked = [key for key in ("folds", "time", "refit") if getattr(settings, key)]
+        if asked := asked + ["objective"] * (engine.implied_task() == "ranking"):
+            raise SettingsError(
+                {asked[0]: f"needs the whole table in one place, so it cannot be used {mode}."}
+            )
     if settings.base_margin and engine.name == "forest":
         raise SettingsError({"base_margin": "is for boosting only."})
     sizes = {name: text_size(data) for name, data in files_of(settings).items()}

@@ -20,7 +20,7 @@ from .layout import Layout, Row, find_layout
 from .limits import MAX_LINE_BYTES, check_columns
 from .settings import ReadSettings
 from .source import Batch, Source
-from .text import Block, TextFile, count_byte
+from .text import Block, TextFile, TextSource, count_byte
 
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 """In order of preference: commas turn up inside values more often than tabs do."""
@@ -163,8 +163,7 @@ def _sniff(head: str, quote: str, likely: str) -> str:
 
 
 @dataclass(kw_only=True)
-class Delimited(Source):
-    file: TextFile
+class Delimited(TextSource):
     dialect: Dialect
     layout: Layout
     settings: ReadSettings

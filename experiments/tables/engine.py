@@ -16,15 +16,18 @@ from ..config import RunConfig
 class Engine:
     name: str
     settings: Any
+    on_cluster: bool = False
 
     @classmethod
     def of(cls, config: RunConfig) -> "Engine":
         name = config.kind.name
-        return cls(name, config.section(ForestSettings if name == "forest" else BoostingSettings))
+        settings = config.section(ForestSettings if name == "forest" else BoostingSettings)
+        return cls(name, settings, bool(config.resolved.get("cluster")))
 
     @property
-    def partitions(self) -> int:
-        return getattr(self.settings, "partitions", 1)
+    def streams(self) -> bool:
+        """Whether it trains without the whole table in this process's memory."""
+        return self.on_cluster or getattr(self.settings, "partitions", 1) > 1
 
     def implied_task(self) -> Task | None:
         return self._module("checks").implied_task(self.settings)
@@ -49,7 +52,7 @@ class Engine:
         if self.name == "boosting":
             rate = self._module("defaults").learning_rate(self.settings, validated_rows)
             changes |= {"early_stopping_rounds": 0, "learning_rate": rate}
-        return Engine(self.name, replace(self.settings, **changes))
+        return replace(self, settings=replace(self.settings, **changes))
 
     def _module(self, name: str) -> Any:
         return import_module(f"...engines.{self.name}.{name}", __package__)

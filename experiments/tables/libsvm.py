@@ -13,7 +13,7 @@ from ...engines.columns.names import quoted
 from ...engines.errors import InputError
 from .limits import MAX_SPARSE_COLUMNS, check_columns
 from .source import Batch, Source
-from .text import Block, TextFile
+from .text import Block, TextFile, TextSource
 
 _LINE = re.compile(r"(?:[-+.\w]+(?::[-+.\w]+)?\s+)?(?:qid:\S+\s+)?\d+:[-+.\w]+(?:\s+\d+:\S*)*", re.ASCII)
 
@@ -89,8 +89,7 @@ def _read_feature_map(path: Path) -> list[tuple[str, str]]:
 
 
 @dataclass(kw_only=True)
-class _Libsvm(Source):
-    file: TextFile
+class _Libsvm(TextSource):
     first_index: int
 
     def batches(self, verbatim: Collection[str] = ()) -> Iterator[Batch]:

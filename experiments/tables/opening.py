@@ -20,7 +20,7 @@ from .libsvm import is_libsvm, open_libsvm
 from .parquet import open_parquet
 from .settings import ReadSettings
 from .sidecars import Sidecars, sidecar_paths
-from .source import Batch, Source
+from .source import Batch, Source, Span
 from .text import TextFile
 
 _SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
@@ -33,15 +33,30 @@ _TOTALS = re.compile(
 class OpenTable:
     source: Source
     sidecars: Sidecars
+    span: Span | None = None
+    """If set, only the rows on these lines are wanted."""
 
     @property
     def names(self) -> list[str]:
         return [*self.source.names, *(column.name for _, column in self.sidecars.columns)]
 
     def batches(self, verbatim: Collection[str] = ()) -> Iterator[Batch]:
-        """Batches that are not empty. Only the last has a share of 1."""
+        """Batches that are not empty. Of the whole file's, only the last has a share of 1."""
+        verbatim = {*verbatim, *self.source.categories}
+        return self._all(verbatim) if self.span is None else self._within(self.span, verbatim)
+
+    def _within(self, span: Span, verbatim: Collection[str]) -> Iterator[Batch]:
+        # A sidecar's values are found by counting rows from the first.
+        if not self.sidecars.columns:
+            self.source.narrow(span)
+        for batch in self._all(verbatim) if self.sidecars.columns else self.source.batches(verbatim):
+            inside = batch.without(np.flatnonzero((batch.lines < span.first) | (batch.lines > span.last)))
+            if len(inside.lines):
+                yield inside
+
+    def _all(self, verbatim: Collection[str]) -> Iterator[Batch]:
         rows, held = 0, None
-        for batch in self.source.batches({*verbatim, *self.source.categories}):
+        for batch in self.source.batches(verbatim):
             if not len(batch.lines):
                 continue
             if held is not None:

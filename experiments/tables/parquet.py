@@ -11,7 +11,7 @@ import polars as pl
 
 from ...engines.errors import InputError
 from .limits import check_columns
-from .source import Batch, Source, distinct_names
+from .source import Batch, Source, Span, distinct_names
 
 _FIRST_CELLS = 100_000
 _BATCH_CELLS = 2_000_000
@@ -57,15 +57,20 @@ def _reading(path: Path) -> Iterator[None]:
 class _Parquet(Source):
     scan: pl.LazyFrame
     rows: int
+    span: Span | None = None
+
+    def narrow(self, span: Span) -> None:
+        self.span = span
 
     def batches(self, verbatim: Collection[str] = ()) -> Iterator[Batch]:
+        done, end = (self.span.first - 1, self.span.last) if self.span else (0, self.rows)
         with _reading(self.path):
-            first = self.scan.head(max(1, _FIRST_CELLS // len(self.names))).collect()
-            yield self._batch(first, 0)
-            done = len(first)
-            if done < self.rows:
+            first = self.scan.slice(done, min(end - done, 1 + _FIRST_CELLS // len(self.names))).collect()
+            yield self._batch(first, done)
+            done += len(first)
+            if done < end:
                 size = max(1, _BATCH_CELLS // len(self.names))
-                for frame in self.scan.slice(done).collect_batches(chunk_size=size):
+                for frame in self.scan.slice(done, end - done).collect_batches(chunk_size=size):
                     yield self._batch(frame, done)
                     done += len(frame)
 

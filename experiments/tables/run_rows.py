@@ -10,6 +10,7 @@ from ...engines.errors import InputError
 from ..run import Run
 from . import run_files
 from .attached import attached_rows
+from .engine import Engine
 from .opening import fingerprint
 from .run_files import DataChangedError
 from .run_tables import RunTables, load_tables
@@ -109,7 +110,7 @@ def attach_table(run: Run, path: Path | str, target: str | None = None) -> None:
 def _tables(run: Run) -> RunTables:
     settings = run.config.section(TableSettings)
     run_files.require_unchanged(run)
-    if run.config.resolved.get("partitions", 1) > 1:
+    if Engine.of(run.config).streams:
         return StreamedTables(settings, run.record.info.get("task"))
     return load_tables(settings, run.record.info.get("task"), run.workspace.folder)
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -27,6 +27,21 @@ class Batch:
         return Batch(
             self.frame[kept], self.lines[kept], self.share, None if self.sparse is None else self.sparse[kept]
         )
+
+
+class Mark(NamedTuple):
+    """A line of a text file at which reading can start, and its offset in bytes."""
+
+    line: int = 1
+    offset: int = 0
+
+
+class Span(NamedTuple):
+    """The lines from `first` to `last`, and a place to start from that is no later."""
+
+    first: int
+    last: int
+    mark: Mark = Mark()
 
 
 @dataclass(kw_only=True)
@@ -56,6 +71,13 @@ class Source:
     def batches(self, verbatim: Collection[str] = ()) -> Iterator[Batch]:
         """The rows, starting with a small batch. Text in the `verbatim` columns is left as text."""
         raise NotImplementedError
+
+    def narrow(self, span: Span) -> None:
+        """Let `batches` pass over rows outside a span, where the format makes that quicker."""
+
+    def marks(self) -> list[Mark]:
+        """Places to start from, among the rows read so far."""
+        return [Mark()]
 
     def place(self, line: int) -> str:
         return f"{self.path.name}, {self.row_word} {line:,}"

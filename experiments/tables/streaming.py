@@ -2,14 +2,16 @@
 
 import hashlib
 from collections.abc import Collection, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import msgspec
 import numpy as np
 import polars as pl
 
 from ...engines.columns.frames import category_name, fit_columns
-from ...engines.dataset import Dataset
+from ...engines.dataset import Dataset, concatenated
+from ...engines.errors import InputError
 from ...engines.schema import Schema, Task
 from .conforming import Conforming
 from .declared import declared_kinds, named_columns
@@ -17,7 +19,7 @@ from .labels import classes_of
 from .opening import OpenTable, open_table
 from .run_tables import RunTables
 from .settings import TableSettings
-from .source import Batch
+from .source import Batch, Mark, Span
 from .splits import Split
 from .table import Progress, Table, joined, typed_table, with_width
 from .task import TableTask
@@ -25,33 +27,61 @@ from .task import TableTask
 _SAMPLE_CELLS = 500_000
 _HELD_CELLS = 3_000_000
 """The most that the validation rows may take, and likewise the test rows."""
+_MOST_STARTS = 50_000
 _TRAIN, _VALID, _TEST = range(3)
 
 
+@dataclass(frozen=True)
+class Piece:
+    """Some consecutive training rows, which any machine that sees the file can read by itself."""
+
+    first_row: int
+    """Counted among the training rows."""
+    rows: int
+    task: TableTask
+    """The roles, over no rows."""
+    schemas: tuple[Schema, Schema]
+    """That which types the file's columns, and that which encodes them."""
+    span: Span
+    held_out: np.ndarray
+    """The lines within the span that are for validation or testing."""
+
+    def batches(self) -> Iterator[Dataset]:
+        file = Conforming.open(self.task.settings.data, self.schemas[0], self.task.settings)
+        file.opened.span = self.span
+        for batch in _labelled(file, self.task):
+            rows = batch.without(np.flatnonzero(np.isin(batch.lines, self.held_out)))
+            if len(rows.lines):
+                yield self.task.encoded(self.schemas[1], rows, file.opened.source.place).dataset
+
+    def read(self) -> Dataset:
+        parts = list(self.batches())
+        if sum(map(len, parts)) != self.rows:
+            raise InputError(f"{self.task.settings.data} has changed, or is another file on this machine.")
+        return concatenated(parts)
+
+
 class StreamedTables(RunTables):
-    """Reads the file twice: to sample all of it for the columns' roles, then to find its categories and classes."""
+    """Reads the file twice: to sample it for the columns' roles, then to find its categories and classes."""
 
     def __init__(
         self, settings: TableSettings, implied: Task | None, progress: Progress = lambda _: None
     ) -> None:
         self._settings, self._progress = settings, progress
-        self._rows = self._cells = self._width = self._training_rows = self._unlabelled = 0
+        self._rows = self._cells = self._width = self._training_rows = self._labelled_rows = 0
+        self._starts: list[tuple[int, int]] = []
+        """The number and the line of some evenly spaced training rows."""
+        self._marks, self._last_line = [Mark()], 0
         opened = open_table(settings.data, settings, named_columns(settings))
-        sample = typed_table(
-            opened,
-            settings,
-            declared_kinds(opened.names, settings),
-            lambda verbatim: self._sample(opened, verbatim),
-        )
+        kinds = declared_kinds(opened.names, settings)
+        sample = typed_table(opened, settings, kinds, lambda verbatim: self._sample(opened, verbatim))
         if sample.sparse is not None:
             sample = replace(sample, sparse=with_width(sample.sparse, self._width))
         self._sampled = task = TableTask(sample, settings, implied)
         self._schema = task.fit_schema(np.arange(len(sample)))
         most = _HELD_CELLS / self._cells
-        self._shares = (
-            min(settings.test_fraction, most),
-            0 if settings.valid else min(settings.valid_fraction, most),
-        )
+        self._test_share = min(settings.test_fraction, most)
+        self._valid_share = 0 if settings.valid else min(settings.valid_fraction, most)
         super().__init__(self._survey(sample))
 
     @property
@@ -60,19 +90,34 @@ class StreamedTables(RunTables):
 
     def training_batches(self, schema: Schema) -> Iterator[Dataset]:
         """The same rows in the same order at every call."""
-        for batch, parts in self._dealt():
-            self._progress((2 + batch.share) / 3)
-            rows = batch.without(np.flatnonzero(parts != _TRAIN))
-            if len(rows.lines):
-                yield self.task.encoded(schema, rows, self.task.table.place_of_line).dataset
+        done = 0
+        for rows in self.pieces(schema, 1)[0].batches():
+            done += len(rows)
+            self._progress((2 + done / self._training_rows) / 3)
+            yield rows
+
+    def pieces(self, schema: Schema, count: int) -> list[Piece]:
+        """The training rows in order, in `count` parts of near-equal size if there are that many rows."""
+        table, split = self.task.table, self.task.split
+        held_out = table.lines[np.sort(np.concatenate([split.folds[0][1], split.test]))]
+        none = np.arange(0)
+        empty = replace(table, frame=table.frame.clear(), lines=none, sparse=None)
+        task = self.task.over(empty, Split([], none, none))
+        starts = [self._starts[at] for at in np.unique(np.arange(count) * len(self._starts) // count)]
+        pieces = []
+        for (row, line), (end, next_line) in pairwise([*starts, (self._training_rows, self._last_line + 1)]):
+            span = Span(line, next_line - 1, max(mark for mark in self._marks if mark.line <= line))
+            inside = held_out[slice(*np.searchsorted(held_out, [line, next_line]))]
+            pieces.append(Piece(row, end - row, task, (self._schema, schema), span, inside))
+        return pieces
 
     def notes(self) -> list[str]:
-        notes = [f"Rows left out for having no target: {self._unlabelled:,}."] if self._unlabelled else []
-        if 0 < self._shares[1] < self.settings.valid_fraction:
-            notes.append(
-                f"Only {self._shares[1]:.1%} of the rows are held out for validation, so that they fit in memory."
-            )
-        return notes + super().notes()
+        notes = super().notes()
+        if unlabelled := self._rows - self._labelled_rows:
+            notes.append(f"Rows left out for having no target: {unlabelled:,}.")
+        if 0 < self._valid_share < self.settings.valid_fraction:
+            notes.append(f"To fit in memory, only {self._valid_share:.1%} of the rows are for validation.")
+        return notes
 
     def _fit_schema(self, fold: int | None) -> Schema:
         return self._schema
@@ -98,19 +143,17 @@ class StreamedTables(RunTables):
         task, settings = self._sampled, self._settings
         file = Conforming.open(settings.data, self._schema, settings)
         random, group = np.random.RandomState(settings.split_seed), task.roles.column("group")
-        test, valid = self._shares
-        self._unlabelled = 0
-        for batch, _ in file.batches(task.label_kinds(file.opened.source)):
-            target = batch.frame[task.target]
-            unlabelled = np.flatnonzero(
-                (target.fill_nan(None) if target.dtype.is_float() else target).is_null()
-            )
-            self._unlabelled += len(unlabelled)
-            batch = batch.without(unlabelled)
-            draws = random.random_sample(len(batch.lines))
-            if group:
-                draws = _group_draws(batch.frame[group], settings.split_seed)
-            yield batch, np.select([draws < test, draws < test + valid], [_TEST, _VALID], _TRAIN)
+        for batch in _labelled(file, task):
+            if task.table.facts.share == 1:
+                # A small table is split as it is without streaming, so that such runs can be compared.
+                lines, split = task.table.lines, task.split
+                held = [np.isin(batch.lines, lines[rows]) for rows in (split.test, split.folds[0][1])]
+            else:
+                draws = random.random_sample(len(batch.lines))
+                draws = _group_draws(batch.frame[group], settings.split_seed) if group else draws
+                held = [draws < self._test_share, draws < self._test_share + self._valid_share]
+            yield batch, np.select(held, [_TEST, _VALID], _TRAIN)
+        self._marks = file.opened.source.marks()
 
     def _survey(self, sample: Table) -> TableTask:
         """A task over the held-out rows and a thinned set of training rows, with the whole file's classes."""
@@ -120,7 +163,12 @@ class StreamedTables(RunTables):
         for batch, parts in self._dealt():
             self._progress((1 + batch.share) / 3)
             training = np.flatnonzero(parts == _TRAIN)
+            spacing = max(1, self._rows // _MOST_STARTS)
+            for at in range(-self._training_rows % spacing, len(training), spacing):
+                self._starts.append((self._training_rows + at, int(batch.lines[training[at]])))
             self._training_rows += len(training)
+            self._labelled_rows += len(parts)
+            self._last_line = int(batch.lines.max(initial=self._last_line))
             for name, known in categories.items():
                 found = batch.frame[name].gather(training).unique()
                 categories[name] = pl.Series(name, [*known, *found], found.dtype).unique()
@@ -146,6 +194,13 @@ class StreamedTables(RunTables):
         surveyed = task.over(table, Split([(train, valid)], train, test))
         surveyed.check_whole()
         return surveyed
+
+
+def _labelled(file: Conforming, task: TableTask) -> Iterator[Batch]:
+    for batch, _ in file.batches(task.label_kinds(file.opened.source)):
+        target = batch.frame[task.target]
+        target = target.fill_nan(None) if target.dtype.is_float() else target
+        yield batch.without(np.flatnonzero(target.is_null()))
 
 
 def _detached(batch: Batch) -> Batch:

@@ -9,6 +9,7 @@ import locale
 import lzma
 import math
 import re
+import sys
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ import numpy as np
 
 from ...engines.errors import InputError
 from .limits import MAX_LINE_BYTES, check_expansion
+from .source import Mark, Source, Span
 
 FIRST_BLOCK_BYTES = 256 << 10
 BLOCK_BYTES = 8 << 20
@@ -49,6 +51,10 @@ class TextFile:
         self._candidates = ["utf_8", *([likely] if likely else _WINDOWS)]
         self.encoding = encoding
         """None for as long as the file has been plain ASCII."""
+        self.span = Span(1, sys.maxsize)
+        self.marks = {Mark()}
+        self._is_seekable = False
+        """Whether the chunks so far are the file's own bytes."""
         try:
             b"a".decode(encoding or "ascii", "ignore")
         except LookupError:
@@ -65,7 +71,7 @@ class TextFile:
 
     def blocks(self, quote: bytes = b"") -> Iterator[Block]:
         """Blocks that end at a line's end and, given a `quote` mark, outside quotes."""
-        line, pending = 1, b""
+        (line, offset), pending = self.span.mark, b""
         for chunk, share in self._chunks():
             pending += chunk
             end = len(pending) if share == 1 else (pending.rfind(b"\n") + 1 or pending.rfind(b"\r") + 1)
@@ -81,8 +87,13 @@ class TextFile:
             count = count_byte(content, b"\n") + (not content.endswith(b"\n"))
             wants_more = line == 1 and count < _FIRST_BLOCK_LINES and end < BLOCK_BYTES and share < 1
             if content and not wants_more:
-                yield Block(content.removeprefix(codecs.BOM_UTF8), line, count, share)
-                line, pending = line + count, pending[end:]
+                if self._is_seekable:
+                    self.marks.add(Mark(line, offset))
+                if line + count > self.span.first:
+                    yield Block(content.removeprefix(codecs.BOM_UTF8), line, count, share)
+                line, offset, pending = line + count, offset + end, pending[end:]
+                if line > self.span.last:
+                    return
 
     def _chunks(self) -> Iterator[tuple[bytes, float]]:
         """UTF-8 chunks, each with the share of the file read, which is 1 for the last one only."""
@@ -90,6 +101,7 @@ class TextFile:
         with self.path.open("rb") as packed:
             start = packed.peek(8)
             unpack = next((opener for magic, opener in _UNPACKERS.items() if start.startswith(magic)), None)
+            packed.seek(self.span.mark.offset)
             file: Any = unpack(packed) if unpack else packed
             decoder, wanted, unpacked, more = None, FIRST_BLOCK_BYTES, 0, True
             while more:
@@ -105,6 +117,7 @@ class TextFile:
                 if self.encoding is not None:
                     decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                     chunk = self._recode(decoder, chunk, more)
+                self._is_seekable = not unpack and self.encoding in (None, "utf_8", "utf-8")
                 yield chunk, min(packed.tell() / size, 0.999) if more else 1.0
                 wanted = BLOCK_BYTES
 
@@ -139,6 +152,17 @@ class TextFile:
             f"{self.path.name} is a binary file, not a table that Sapwood reads (CSV, TSV, Parquet, Excel, "
             "ARFF or libsvm). If it is text, set encoding."
         )
+
+
+@dataclass(kw_only=True)
+class TextSource(Source):
+    file: TextFile
+
+    def narrow(self, span: Span) -> None:
+        self.file.span = span
+
+    def marks(self) -> list[Mark]:
+        return sorted(self.file.marks)
 
 
 def _unlikeliness(match: Any) -> tuple[bool, float]:

@@ -35,7 +35,7 @@ class Training:
         self.fingerprints = run_files.require_unchanged(context.run)
         context.inform(fingerprints=self.fingerprints)
         implied = self.engine.implied_task()
-        if self.engine.partitions > 1:
+        if self.engine.streams:
             self.tables: RunTables = StreamedTables(self.settings, implied, self._reading)
         else:
             self.tables = load_tables(self.settings, implied, context.run.workspace.folder, self._reading)
@@ -126,7 +126,7 @@ class Training:
                 self.context.note(f"{split}: {unseen_note(counts)}")
         self.context.attend()
         if isinstance(tables, StreamedTables):
-            return self._partitioned_trainer(tables, schema, evals, start)
+            return self._streamed_trainer(tables, schema, evals, start)
         return self._trainer(self.engine, schema, tables.training_set(schema, fold), evals, start)
 
     def _trainer(
@@ -143,9 +143,14 @@ class Training:
             self._open_trainers.callback(trainer.close)
         return trainer
 
-    def _partitioned_trainer(
+    def _streamed_trainer(
         self, tables: StreamedTables, schema: Schema, evals: dict[str, Dataset], start: TableModel | None
     ) -> Any:
+        if self.engine.on_cluster:
+            from ..cluster.tables import cluster_trainer
+
+            trainer = cluster_trainer(self.context, self.engine, tables, schema, evals, start)
+            return self._open_trainers.enter_context(trainer)
         from ..partitions import partitioned_trainer
 
         return self._open_trainers.enter_context(

@@ -1,9 +1,13 @@
+import gzip
+import pickle
+
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sapwood.engines.dataset import concatenated
 from sapwood.engines.errors import InputError
 from sapwood.engines.schema import UNSEEN
 from sapwood.experiments.tables.declared import with_role
@@ -210,3 +214,25 @@ def test_a_streamed_table_deals_every_row_once_and_finds_late_classes(write, sma
     assert sorted(np.concatenate(parts)) == table["x"].to_list()
     assert [round(len(part) / 3000, 1) for part in parts] == [0.7, 0.2, 0.1]
     assert not set(parts[0] // 3) & set(parts[1] // 3)
+
+
+@pytest.mark.parametrize("form", ["csv", "crlf", "gzip", "parquet", "weights"])
+def test_pieces_read_alone_add_up_to_the_training_rows(form, orders, write, task_of, small_blocks, tmp_path):
+    table = pl.concat([orders] * 3).with_columns(pl.col("size").shift())
+    text = table.write_csv()
+    data = write({"crlf": text.replace("\n", "\r\n"), "gzip": gzip.compress(text.encode())}.get(form, text))
+    if form == "parquet":
+        table.write_parquet(data)
+    if form == "weights":
+        write("".join(f"{row}\n" for row in range(360)), "table.csv.weight")
+    tables = StreamedTables(TableSettings(data=data, target="size"), None)
+    schema, task = tables.schema(0), task_of(data, target="size")
+    pieces = pickle.loads(pickle.dumps(tables.pieces(schema, 7)))
+    joined, whole = (
+        concatenated([piece.read() for piece in pieces]),
+        task.dataset(schema, task.split.folds[0][0]),
+    )
+    for part in ("features", "target", "weight"):
+        np.testing.assert_array_equal(getattr(joined, part), getattr(whole, part))
+    assert {piece.rows for piece in pieces} == {41, 42}
+    assert (pieces[-1].span.mark.offset > 0.7 * len(text)) == (form in ("csv", "crlf", "weights"))
