@@ -86,7 +86,7 @@ class Board(QWidget):
     def show_position(
         self, position: Position, marks: Sequence[Mark] = (), ownership: np.ndarray | None = None
     ) -> None:
-        """`ownership` is (rows, columns), from 1 for the first player's cells to -1. A result draws its own."""
+        """`ownership` is (rows, columns), 1 for the first player's cells. A finished game draws its own."""
         if position is not self.position:
             self.line = ()
             game = position.game

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -45,6 +45,17 @@ class Turn:
             self.parent.children.remove(self)
             return self.parent.add(position)
         return self.add(position)
+
+    def copy(self) -> Turn:
+        """This turn in a copy of its whole record, which can be changed while the original stays."""
+        first = self.past()[0]
+        copies, uncopied = {first: replace(first, children=[])}, [first]
+        for turn in uncopied:
+            for child in turn.children:
+                copies[child] = replace(child, parent=copies[turn], children=[])
+                copies[turn].children.append(copies[child])
+                uncopied.append(child)
+        return copies[self]
 
     def past(self) -> list[Turn]:
         """The turns from the first to this one."""
@@ -100,3 +111,17 @@ def result_text(position: Position) -> str:
         return "Draw"
     winner = game.player_name(1 if score > 0 else -1)
     return f"{winner} wins by {abs(score):g}" if game.counts_points else f"{winner} wins"
+
+
+def board_text(position: Position) -> str:
+    """The board for a terminal: X for the first player and O for the second."""
+    game = position.game
+    lines = ["   " + " ".join(game.column_label(column) for column in range(game.columns))]
+    for row, stones in enumerate(position.board.tolist()):
+        lines.append(f"{game.row_label(row):>2} " + " ".join(".XO"[stone] for stone in stones))
+    return "\n".join(lines)
+
+
+def result_code(lead: float) -> str:
+    """The first player's lead as SGF and GTP write it."""
+    return f"{'B' if lead > 0 else 'W'}+{abs(lead):g}" if lead else "0"

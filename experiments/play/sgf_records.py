@@ -15,12 +15,13 @@ MOST_MOVES = 2000
 MOST_TURNS = 100_000
 
 
-def open_record(path: Path, usual_komi: float = 7.5) -> Turn:
+def open_record(path: Path, usual_komi: float | None = None) -> Turn:
     """The first turn of a Go record, at whatever size it has. `usual_komi` is for one that names none."""
     source = read_sgf(path)
     if not 2 <= source.size <= len(COLUMN_LETTERS):
         raise InputError(f"{path.name} is {source.size}×{source.size}. Boards run from 2 to 25 lines.")
-    game = Go(source.size, usual_komi if source.komi is None else source.komi)
+    komi = usual_komi if source.komi is None else source.komi
+    game = Go(source.size) if komi is None else Go(source.size, komi)
     game.name = "go"
     first = Turn(game.start(), details=source.details)
     unread, count = [(source.root, first)], 0
@@ -56,7 +57,7 @@ def _apply(node: SgfNode, turn: Turn) -> Turn:
 
 
 def _next_player(node: SgfNode, board: np.ndarray) -> int:
-    """Few records say whose turn it is after set-up stones. The next move shows it, or else a handicap does."""
+    """Few records say whose turn it is after a set-up. The next move shows it, or else a handicap does."""
     while not (node.mover or node.to_move) and node.children:
         node = node.children[0]
     return node.mover or node.to_move or (-1 if board.max() == 1 and board.min() == 0 else 1)

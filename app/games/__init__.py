@@ -1,0 +1,1 @@
+"""The Games tab: live and stored games, SGF records and openings."""

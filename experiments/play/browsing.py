@@ -1,0 +1,127 @@
+"""A run's stored games: choosing among them, replaying one, and how their openings change over training."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...engines.selfplay.records import CUT_SHORT, ITSELF, RESIGNED, UNFINISHED, Games, opponent_name
+from .record import Turn, record_of, result_code
+from .report import Moves
+
+if TYPE_CHECKING:
+    from ...engines.games.game import Game, Position
+    from .networks import LoadedNetwork
+
+_REVIEW_SIMULATIONS = 64
+_PERIODS = 24
+_GAMES_A_PERIOD = 30
+
+
+@dataclass(frozen=True)
+class GameFilter:
+    arena: bool | None = None
+    """True for arena games alone, and False for self-play alone."""
+    winner: int | None = None
+    """1, -1, or 0 for draws."""
+    lengths: tuple[float, float] = (0, math.inf)
+    steps: tuple[float, float] = (0, math.inf)
+
+    def rows(self, games: Games) -> np.ndarray:
+        """The games that pass, the newest first."""
+        passing = (self.lengths[0] <= games.lengths) & (games.lengths <= self.lengths[1])
+        passing &= (self.steps[0] <= games.steps) & (games.steps <= self.steps[1])
+        if self.arena is not None:
+            passing &= (games.opponents != ITSELF) == self.arena
+        if self.winner is not None:
+            passing &= np.sign(games.scores) == self.winner
+        rows = np.flatnonzero(passing)
+        return rows[np.argsort(-games.numbers[rows], kind="stable")]
+
+
+def opponent_text(games: Games, index: int, game: Game) -> str:
+    opponent = int(games.opponents[index])
+    if opponent == ITSELF:
+        return "Self-play"
+    return f"{game.player_name(int(games.colours[index]))}, against {opponent_name(opponent)}"
+
+
+def outcome_text(games: Games, index: int, game: Game) -> str:
+    score, ending = float(games.scores[index]), games.endings[index]
+    if ending == UNFINISHED:
+        return "In progress"
+    winner = game.player_name(1 if score > 0 else -1) if score else "Draw"
+    if ending == RESIGNED:
+        return f"{winner}, by resignation"
+    margin = f" +{abs(score):g}" if game.counts_points and score else ""
+    return winner + margin + (", at the move limit" if ending == CUT_SHORT else "")
+
+
+def stored_record(games: Games, index: int, game: Game) -> Turn:
+    """The last turn of a stored game, with the values that its own searches gave."""
+    span, score, ending = games.span(index), float(games.scores[index]), games.endings[index]
+    last = record_of(game.position(games.moves[span].tolist()))
+    turns = last.past()
+    for turn, value in zip(turns, games.values[span].tolist(), strict=False):
+        turn.value = None if math.isnan(value) else value
+    own, opponent = f"step {games.steps[index]}", int(games.opponents[index])
+    names = (own, own if opponent == ITSELF else opponent_name(opponent))[:: int(games.colours[index]) or 1]
+    turns[0].details = {"black": names[0], "white": names[1]}
+    if ending != UNFINISHED:
+        turns[0].details["result"] = (
+            result_code(score)[:2] + "R" if ending == RESIGNED else result_code(score)
+        )
+    return last
+
+
+def review(network: LoadedNetwork, positions: Sequence[Position]) -> Iterator[float | None]:
+    """A short search's value of each position, from the first player's side."""
+    from .thinker import Thinker
+
+    thinker = Thinker(network, positions[0])
+    for position in positions:
+        thinker.restart(position)
+        thinker.think(_REVIEW_SIMULATIONS)
+        yield thinker.report().first_player_value
+
+
+@dataclass(frozen=True)
+class Openings:
+    """The most played openings, with those that mirror each other counted as one."""
+
+    lines: list[Moves]
+    steps: np.ndarray
+    """The mean step of each period of training. Periods have equal numbers of games."""
+    shares: np.ndarray
+    """(lines, periods), from 0 to 1."""
+    counts: np.ndarray
+    games: int
+    """How many were counted: self-play games whose first moves were not random."""
+
+
+def popular_openings(games: Games, game: Game, depth: int, most: int = 6) -> Openings:
+    rows = np.flatnonzero((games.opponents == ITSELF) & (games.openings == 0) & (games.lengths >= depth))
+    rows = rows[np.argsort(games.steps[rows], kind="stable")]
+    if not len(rows):
+        return Openings([], np.zeros(0), np.zeros((0, 0)), np.zeros(0), 0)
+    (cell_maps, move_maps), start = game.symmetries, game.opening_board().ravel()
+    move_maps = move_maps[(start[cell_maps] == start).all(axis=1)]
+    turned = move_maps[:, games.moves[games.starts[rows, None] + np.arange(depth)]]
+    shape = (game.move_count,) * depth
+    codes = np.ravel_multi_index(tuple(np.moveaxis(turned, 2, 0)), shape).min(axis=0)
+    kinds, counts = np.unique(codes, return_counts=True)
+    periods = np.array_split(np.arange(len(rows)), max(1, min(_PERIODS, len(rows) // _GAMES_A_PERIOD)))
+    # What the network plays now matters as much as what it played all along.
+    recent = np.bincount(np.searchsorted(kinds, codes[periods[-1]]), minlength=len(kinds))
+    chosen = np.argsort(-(counts / len(rows) + recent / len(periods[-1])), kind="stable")[:most]
+    return Openings(
+        [tuple(map(int, np.unravel_index(kind, shape))) for kind in kinds[chosen]],
+        np.array([games.steps[rows[period]].mean() for period in periods]),
+        np.array([[np.mean(codes[period] == kind) for period in periods] for kind in kinds[chosen]]),
+        counts[chosen],
+        len(rows),
+    )

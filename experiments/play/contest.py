@@ -1,0 +1,80 @@
+"""A person's game against a checkpoint."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from .record import Turn, result_code, result_text
+from .report import NodeReport
+
+if TYPE_CHECKING:
+    from ...engines.games.game import Position
+    from .networks import LoadedNetwork
+
+STRENGTHS = {"Instinct": 0, "Quick": 16, "Steady": 200, "Strong": 1600, "Deep": 12_800}
+"""Simulations a move. With none, it plays the move with the highest prior."""
+
+
+@dataclass
+class Contest:
+    end: Turn
+    person: int
+    """1 if the person moves first, or -1."""
+    resigned: bool = False
+
+    @property
+    def over(self) -> bool:
+        return self.resigned or self.end.position.finished
+
+    @property
+    def persons_turn(self) -> bool:
+        return not self.over and self.end.position.player == self.person
+
+    @property
+    def persons_last_turn(self) -> Turn | None:
+        return next((turn for turn in self.end.past()[-2::-1] if turn.position.player == self.person), None)
+
+    def play(self, move: int) -> None:
+        self.end = self.end.play(move)
+
+    def undo(self) -> None:
+        """Take back a resignation, or else the person's last move and any reply."""
+        if self.resigned:
+            self.resigned = False
+        elif turn := self.persons_last_turn:
+            self.end = turn
+            turn.children.clear()
+
+    def note_details(self, engine: str) -> None:
+        """Put the players and any result on the record, for saving."""
+        black, white = ("You", engine)[:: self.person]
+        self.end.past()[0].details = details = {"black": black, "white": white}
+        if self.over:
+            loser = "W+R" if self.person == 1 else "B+R"
+            details["result"] = loser if self.resigned else result_code(self.end.position.score)
+
+    def verdict(self) -> tuple[str, str]:
+        """The result from the person's side, and how it was reached."""
+        position, game = self.end.position, self.end.position.game
+        if self.resigned:
+            return "You resigned", f"{game.player_name(-self.person)} wins."
+        headline = ("A draw", "You win", "You lose")[(position.result or 0) * self.person]
+        if not game.counts_points:
+            return headline, f"{result_text(position)}."
+        first, second = (f"{game.player_name(side)} {(position.territory == side).sum()}" for side in (1, -1))
+        komi = f" and {game.komi:g} komi" if game.komi else ""
+        return headline, f"{first}, {second}{komi}. {result_text(position)}."
+
+
+def consider(
+    network: LoadedNetwork, position: Position, simulations: int, check: Callable[[], None]
+) -> NodeReport:
+    """A search with no noise. `check` is called often, and may raise to give up."""
+    from .thinker import Thinker
+
+    thinker = Thinker(network, position)
+    while thinker.think_briefly(simulations):
+        check()
+    return thinker.report()

@@ -1,0 +1,265 @@
+"""A checkpoint behind the Go Text Protocol: the commands, and the game that they act on."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+
+from ...engines.errors import InputError
+from ...engines.games.game import Position
+from ...engines.games.registry import make_game
+from .gtp_server import Command, Stream
+from .networks import LoadedNetwork
+from .record import board_text, result_code
+from .report import NodeReport, win_share
+from .sgf_records import open_record
+from .thinker import Thinker
+
+_COLOURS = {"b": 1, "black": 1, "w": -1, "white": -1}
+_HOPELESS = -0.97
+_MOST_CANDIDATES = 30
+
+
+class GtpEngine:
+    def __init__(
+        self, network: LoadedNetwork, simulations: int, *, resign: bool = True, version: str | None = None
+    ) -> None:
+        self._simulations, self._may_resign = simulations, resign
+        self._game = network.game
+        self._positions = [self._game.start()]
+        self._thinker = Thinker(network, self._positions[0])
+        self._thinker.check_room(simulations)
+        self._seconds = {1: math.inf, -1: math.inf}
+        """The most that each player may spend on its next move."""
+        self.commands: dict[str, Command] = {
+            "name": lambda: "Sapwood",
+            "version": lambda: version or metadata.version("sapwood"),
+            "boardsize": self._boardsize,
+            "clear_board": lambda: self._begin(self._game.start()),
+            "komi": self._komi,
+            "play": self._play,
+            "undo": self._undo,
+            "genmove": self._genmove,
+            "reg_genmove": lambda colour: self._choose(_player(colour)),
+            "kgs-genmove_cleanup": self._genmove,
+            "lz-analyze": self._analyze,
+            "lz-genmove_analyze": self._genmove_analyze,
+            "showboard": lambda: "\n" + board_text(self._positions[-1]),
+            "final_score": lambda: result_code(self._positions[-1].score),
+            "final_status_list": self._final_status_list,
+            "time_settings": self._time_settings,
+            "time_left": self._time_left,
+        }
+        if self._game.name == "go":
+            self.commands |= {
+                "fixed_handicap": self._fixed_handicap,
+                "place_free_handicap": self._place_free_handicap,
+                "set_free_handicap": self._set_free_handicap,
+                "loadsgf": self._loadsgf,
+            }
+
+    def _begin(self, position: Position) -> None:
+        self._positions = [position]
+
+    def _turn_of(self, player: int) -> Position:
+        """GTP lets either colour move at any time, even after two passes."""
+        position = self._positions[-1]
+        return (
+            position if position.player == player and not position.finished else position.with_player(player)
+        )
+
+    def _move(self, vertex: str) -> int:
+        try:
+            return self._game.parse_move(vertex)
+        except InputError as error:
+            raise InputError(f"syntax error: {error}") from None
+
+    def _boardsize(self, size: str) -> None:
+        if _whole(size) != self._game.columns:
+            raise InputError("unacceptable size")
+        self._begin(self._game.start())
+
+    def _komi(self, points: str) -> None:
+        komi = _number(points)
+        if self._game.name == "go" and komi != self._game.komi:
+            self._game = make_game("go", self._game.rows, komi)
+            self._positions = [dataclasses.replace(position, game=self._game) for position in self._positions]
+
+    def _play(self, colour: str, vertex: str) -> None:
+        position = self._turn_of(_player(colour))
+        if vertex.lower() == "resign":
+            return
+        if (move := self._move(vertex)) not in position.legal_moves:
+            raise InputError("illegal move")
+        self._positions.append(position.play(move))
+
+    def _undo(self) -> None:
+        if len(self._positions) == 1:
+            raise InputError("cannot undo")
+        self._positions.pop()
+
+    def _search(self, player: int, interval: float, stop: Callable[[], bool] | None = None) -> Iterator[str]:
+        """Think for a move, or until `stop` if there is one, with an analysis line each `interval` seconds."""
+        thinker, started = self._thinker, time.monotonic()
+        thinker.follow(self._turn_of(player))
+        goal = math.inf if stop else thinker.simulations + self._simulations
+        deadline, due = math.inf if stop else started + self._seconds[player], started + interval
+        while True:
+            if not thinker.think_briefly(goal):
+                if stop is None:
+                    break
+                time.sleep(0.02)
+            if (stop and stop()) or time.monotonic() > deadline:
+                break
+            if time.monotonic() >= due:
+                due = time.monotonic() + interval
+                yield from _analysis_lines(thinker.report())
+        if interval < math.inf:
+            yield from _analysis_lines(thinker.report())
+
+    def _verdict(self) -> str:
+        report = self._thinker.report()
+        if report.best is None:
+            return "pass"
+        # A handicap is not a reason to give up.
+        under_way = len(self._positions) > self._game.cells // 2
+        if self._may_resign and under_way and report.value < _HOPELESS:
+            return "resign"
+        return self._game.move_text(report.best)
+
+    def _choose(self, player: int) -> str:
+        list(self._search(player, math.inf))
+        return self._verdict()
+
+    def _make(self, vertex: str) -> str:
+        position = self._thinker.position
+        if vertex != "resign" and not position.finished:
+            self._positions.append(position.play(self._move(vertex)))
+        return vertex
+
+    def _genmove(self, colour: str) -> str:
+        return self._make(self._choose(_player(colour)))
+
+    def _analysis_request(self, words: Sequence[str]) -> tuple[int, float]:
+        """Leela Zero's [colour] [[interval] centiseconds] [minmoves n]."""
+        rest = [word.lower() for word in words]
+        player = _player(rest.pop(0)) if rest and rest[0] in _COLOURS else self._positions[-1].player
+        rest = ["interval", *rest] if rest and rest[0].isdigit() else rest
+        options = dict(zip(rest[::2], map(_whole, rest[1::2]), strict=False))
+        if len(rest) % 2 or not options.keys() <= {"interval", "minmoves"}:
+            raise InputError("syntax error: expected [colour] [interval N] [minmoves N]")
+        return player, options.get("interval", 100) / 100
+
+    def _analyze(self, *words: str) -> Stream:
+        player, interval = self._analysis_request(words)
+        return lambda interrupted: self._search(player, interval, interrupted)
+
+    def _genmove_analyze(self, *words: str) -> Stream:
+        player, interval = self._analysis_request(words)
+
+        def lines(_: Callable[[], bool]) -> Iterator[str]:
+            yield from self._search(player, interval)
+            yield f"play {self._make(self._verdict())}"
+
+        return lines
+
+    def _final_status_list(self, status: str) -> str:
+        """The rules count every stone on the board as alive."""
+        if status.lower() not in ("alive", "dead", "seki"):
+            raise InputError("syntax error: expected alive, dead or seki")
+        stones = np.argwhere(self._positions[-1].board).tolist() if status.lower() == "alive" else []
+        return " ".join(self._game.move_text(self._game.cell_move(*cell)) for cell in stones)
+
+    def _time_settings(self, main: str, period: str, stones: str) -> None:
+        main_seconds, period_seconds, moves = _number(main), _number(period), _whole(stones)
+        unlimited = not moves and (period_seconds > 0 or main_seconds == 0)
+        share = self._share(period_seconds, moves) if moves else self._share(main_seconds, 0)
+        self._seconds = dict.fromkeys((1, -1), math.inf if unlimited else share)
+
+    def _time_left(self, colour: str, seconds: str, stones: str) -> None:
+        self._seconds[_player(colour)] = self._share(_number(seconds), _whole(stones))
+
+    def _share(self, seconds: float, moves: int) -> float:
+        return 0.8 * seconds / (moves or max(20, self._game.cells // 2))
+
+    def _fixed_handicap(self, count: str) -> str:
+        points = _handicap_points(self._game.rows, _whole(count))
+        if len(points) != _whole(count):
+            raise InputError("invalid number of stones")
+        return self._place_free_handicap(count)
+
+    def _place_free_handicap(self, count: str) -> str:
+        points = _handicap_points(self._game.rows, _whole(count))
+        if len(points) < 2 or _whole(count) >= self._game.cells:
+            raise InputError("invalid number of stones")
+        vertices = [self._game.move_text(self._game.cell_move(*point)) for point in points]
+        self._set_free_handicap(*vertices)
+        return " ".join(vertices)
+
+    def _set_free_handicap(self, *vertices: str) -> None:
+        if self._positions[-1].board.any():
+            raise InputError("board not empty")
+        moves = {self._move(vertex) for vertex in vertices} - {self._game.pass_move}
+        if not 2 <= len(moves) == len(vertices) < self._game.cells:
+            raise InputError("bad vertex list")
+        self._begin(self._game.setup(np.isin(np.arange(self._game.cells), list(moves)), -1))
+
+    def _loadsgf(self, file: str, move_number: str | None = None) -> None:
+        before = math.inf if move_number is None else max(1, _whole(move_number))
+        try:
+            turns = open_record(Path(file), self._game.komi).line()
+        except InputError as error:
+            raise InputError(f"cannot load file: {error}") from None
+        if refusal := self._thinker.network.refusal(turns[0].position.game):
+            raise InputError(f"cannot load file: {refusal}")
+        self._positions = [turn.position for turn in turns if turn.number < before]
+        self._game = turns[0].position.game
+
+
+def _player(colour: str) -> int:
+    if colour.lower() not in _COLOURS:
+        raise InputError(f"syntax error: {colour[:20]!r} is not a colour")
+    return _COLOURS[colour.lower()]
+
+
+def _number(word: str) -> float:
+    try:
+        if math.isfinite(number := float(word)):
+            return number
+    except ValueError:
+        pass
+    raise InputError(f"syntax error: {word[:20]!r} is not a number")
+
+
+def _whole(word: str) -> int:
+    if not (word.isascii() and word.isdigit() and len(word) < 10):
+        raise InputError(f"syntax error: {word[:20]!r} is not a whole number")
+    return int(word)
+
+
+def _handicap_points(size: int, count: int) -> list[tuple[int, int]]:
+    """GTP's fixed placement of `count` stones, or of as many as a board of this size has places for."""
+    near, middle = 3 if size >= 12 else 2, size // 2
+    far = size - 1 - near
+    count = min(count, 0 if size < 7 else 4 if size == 7 or size % 2 == 0 else 9)
+    ring = [(far, near), (near, far), (near, near), (far, far)]
+    ring += [(middle, near), (middle, far), (far, middle), (near, middle)]
+    return [*ring[: count - 1], (middle, middle)] if count > 4 and count % 2 else ring[:count]
+
+
+def _analysis_lines(report: NodeReport) -> list[str]:
+    """One line in Leela Zero's format, whose rates are in hundredths of a percent. None with no visits."""
+    text, entries = report.position.game.move_text, []
+    for order, row in enumerate([row for row in report.rows if row.visits][:_MOST_CANDIDATES]):
+        share = min(1.0, max(0.0, win_share(row.value)))
+        lower_bound = max(0.0, share - 1.96 * math.sqrt(share * (1 - share) / row.visits))
+        entries.append(
+            f"info move {text(row.move)} visits {row.visits} winrate {round(share * 1e4)} "
+            f"prior {round(row.prior * 1e4)} lcb {round(lower_bound * 1e4)} order {order} "
+            f"pv {' '.join(map(text, row.line))}"
+        )
+    return [" ".join(entries)] if entries else []

@@ -1,0 +1,68 @@
+"""A run's checkpoints, loaded with their game and ready to think."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ...engines.errors import InputError
+from ...engines.games.registry import GAMES
+from ..control import require_trust
+
+if TYPE_CHECKING:
+    from ...engines.games.game import Game
+    from ...engines.selfplay.checkpoint import Checkpoint, Design
+    from ..run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedNetwork:
+    checkpoint: Checkpoint
+    game: Game
+
+    @property
+    def step(self) -> int:
+        return self.checkpoint.step
+
+    def same_as(self, other: LoadedNetwork) -> bool:
+        """A resumed run may reach a step twice, though not in the same time."""
+        return (self.step, self.checkpoint.seconds) == (other.step, other.checkpoint.seconds)
+
+    def refusal(self, game: Game) -> str:
+        """Why it cannot judge positions of this game, or nothing if it can."""
+        own = self.game
+        if (game.name, game.rows, game.columns) == (own.name, own.rows, own.columns):
+            return ""
+        return (
+            f"This is {game.title} on a {game.columns}×{game.rows} board, and the network was trained on "
+            f"{own.title} on {own.columns}×{own.rows}. A network can analyse only its own game and board size."
+        )
+
+    def caveat(self, game: Game) -> str:
+        """Why its values for this game deserve doubt, if they do."""
+        if game.komi == self.game.komi:
+            return ""
+        return f"Komi is {game.komi:g} here, but the network's values assume {self.game.komi:g}."
+
+
+def open_network(run: Run, step: int | None = None) -> LoadedNetwork:
+    """The kept checkpoint at a step, or the newest."""
+    if run.record.kind != "selfplay":
+        raise InputError(f"{run.record.name} is not a self-play run, so it has no player.")
+    config = run.config
+    require_trust(run, config)
+    checkpoint: Checkpoint = run.model_at(step)
+    # The settings are what a user agrees to trust, so a checkpoint may not name other code.
+    if checkpoint.design.game not in (*GAMES, config.resolved["game"]):
+        raise InputError(f"The checkpoint plays {checkpoint.design.game}, which is not this run's game.")
+    return LoadedNetwork(checkpoint, _game_of(checkpoint.design))
+
+
+@functools.lru_cache(maxsize=8)
+def _game_of(design: Design) -> Game:
+    game = design.make_game()
+    # The rules compile on first use, which must not fall to the thread that draws.
+    start = game.start()
+    start.play(start.legal_moves[0])
+    return game

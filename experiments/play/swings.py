@@ -1,0 +1,27 @@
+"""The moves of a game after which its value changed most."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from .record import Turn
+
+_LEAST_SWING = 0.2
+
+
+@dataclass(frozen=True)
+class Swing:
+    turn: Turn
+    """The turn after the move."""
+    change: float
+    """In the value, from the first player's side."""
+
+
+def biggest_swings(line: Sequence[Turn], most: int = 3) -> list[Swing]:
+    swings = [
+        Swing(after, after.value - before.value)
+        for before, after in pairwise(line)
+        if before.value is not None and after.value is not None and after.move is not None
+    ]
+    swings.sort(key=lambda swing: -abs(swing.change))
+    return [swing for swing in swings[:most] if abs(swing.change) >= _LEAST_SWING]
