@@ -54,7 +54,7 @@ def tree_nodes(model: TreeModel, tree: int) -> list[Node]:
         if flags & CATEGORICAL:
             names = model.schema.features[feature].categories or ()
             node.categories = [
-                names[code] for code in set_members(trees, int(threshold)) if code < len(names)
+                names[code] for code in set_members(trees, int(threshold)).tolist() if code < len(names)
             ]
             node.unseen = left + (not flags & UNSEEN_LEFT)
         else:

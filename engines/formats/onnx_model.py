@@ -226,7 +226,7 @@ def _tree_margins(graph: _Graph, model: TreeModel, matrix: str) -> str:
             part for node in nodes[on_set].tolist() for part in (named_side(trees, node, schema), [np.nan])
         ]
         tensors["membership_values"] = np.concatenate(sets)
-    attributes = {key: numpy_helper.from_array(array) for key, array in tensors.items()}
+    attributes: dict[str, Any] = {key: numpy_helper.from_array(array) for key, array in tensors.items()}
     margins = graph.add("TreeEnsemble", matrix, domain="ai.onnx.ml", n_targets=len(model.base), **attributes)
     for key, array in lists.items():
         # The helper would test the type of every item.

@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ _SECTIONS = {
 def write_xgboost(model: TableModel, path: Path) -> None:
     schema = model.schema
     if isinstance(model, TreeModel):
-        model = summed_scalars(model)
+        model = _dithered(summed_scalars(model)) if model.average else summed_scalars(model)
         booster = _tree_booster(model)
     else:
         assert isinstance(model, LinearModel)
@@ -114,6 +115,19 @@ def _linear_booster(model: LinearModel) -> dict[str, Any]:
         raise InputError("XGBoost's linear booster cannot take categories. Try ONNX or Python.")
     weights = np.vstack([model.slopes, model.offset]).ravel().tolist()
     return {"name": "gblinear", "model": {"boosted_rounds": model.steps, "weights": weights}}
+
+
+def _dithered(model: TreeModel) -> TreeModel:
+    """A forest whose leaves XGBoost can add up in float32 without drifting.
+
+    Trees that agree add the same number again and again, and every addition would round the same way. Instead each
+    leaf is rounded to a step that such a sum can hold, up in some trees and down in others, so that errors cancel.
+    """
+    trees = model.trees
+    step = np.ldexp(1.0, np.frexp(trees.value * model.steps)[1] - 24)
+    # Multiples of the golden ratio spread evenly between 0 and 1.
+    dither = (trees.step * (5**0.5 - 1) / 2 % 1)[owners(trees), np.newaxis]
+    return replace(model, trees=trees._replace(value=np.floor(trees.value / step + dither) * step))
 
 
 def _tree_booster(model: TreeModel) -> dict[str, Any]:

@@ -18,8 +18,14 @@ import pandas as pd
 import pytest
 import xgboost
 
-from sapwood import engines
-from sapwood.engines import BoostingClassifier, BoostingRanker, BoostingRegressor, load_model
+from sapwood.engines import (
+    BoostingClassifier,
+    BoostingRanker,
+    BoostingRegressor,
+    ForestClassifier,
+    ForestRegressor,
+    load_model,
+)
 from sapwood.engines.errors import InputError
 from sapwood.engines.formats import exporting
 from sapwood.engines.formats.exporting import export_model
@@ -155,12 +161,17 @@ def test_boosting(objective, booster, categories, gaps, table, tmp_path, assert_
 @pytest.mark.parametrize("kind", ["number", "binary", "classes"])
 def test_forests(kind, categories, gaps, table, tmp_path, assert_close, assert_same_leaves):
     frame, target = table(kind, categories=categories, gaps=gaps)
-    forest = (engines.ForestRegressor if kind == "number" else engines.ForestClassifier)(
-        n_estimators=4, n_jobs=1
-    )
+    forest = (ForestRegressor if kind == "number" else ForestClassifier)(n_estimators=4, n_jobs=1)
     model = forest.fit(frame, target if kind == "number" else LABELS[target]).model_
     new = table(categories=categories, seed=1, rows=100)[0]
     check_every_format(model, frame, new, tmp_path, assert_close, assert_same_leaves)
+
+
+@pytest.mark.parametrize("count", [700, 3000])
+def test_a_large_forest_does_not_drift_in_xgboosts_float32_sums(count, tmp_path):
+    rows = np.arange(40.0)[:, np.newaxis]
+    model = ForestClassifier(n_estimators=count, n_jobs=1).fit(rows, rows[:, 0] > 20).model_
+    assert export_model(model, "xgboost", tmp_path / "model.json", rows).proof.difference < 2e-6
 
 
 @pytest.fixture(scope="module")
