@@ -1,13 +1,13 @@
 """Exact Shapley values of a tree model's margins, as path-dependent TreeSHAP defines them."""
 
 import functools
-import os
-from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
+from ..threads import spread, thread_count
 from .dense_columns import dense_columns
 from .model import TreeModel
 from .nodes import LEAF
@@ -20,7 +20,7 @@ _SCRATCH_BYTES = 64 << 20
 
 
 def tree_contributions(model: TreeModel, matrix: Any, threads: int | None = None) -> np.ndarray:
-    """(rows, outputs, features + 1) float64 from an encoded matrix, baseline last. They sum to the margins."""
+    """(rows, outputs, features + 1) from an encoded matrix, baseline last. They sum to the margins."""
     return TreeExplainer(model).contributions(matrix, threads)
 
 
@@ -28,8 +28,8 @@ class TreeExplainer:
     """Surveys a model's trees once, for any number of batches of rows."""
 
     def __init__(self, model: TreeModel) -> None:
-        self._model = model
-        trees = model.trees
+        self._schema = model.schema
+        self._trees = trees = model.trees
         splits = trees.feature != LEAF
         self.features = np.flatnonzero(np.bincount(trees.feature[splits]))
         """The features that any tree splits on. The others' contributions are zero."""
@@ -60,14 +60,12 @@ class TreeExplainer:
         # n points integrate degree 2n - 1 exactly, and a path with d features gives degree d - 1.
         points = np.maximum((np.minimum(survey.depth, survey.distinct) + 1) // 2, 1)
         edges = [0, *(np.flatnonzero(np.diff(points)) + 1).tolist(), count] if count else []
-        self._runs = [
-            (first, stop, int(points[first])) for first, stop in zip(edges, edges[1:], strict=False)
-        ]
+        self._runs = [(first, stop, int(points[first])) for first, stop in pairwise(edges)]
         self._levels, self._points = int(survey.depth.max(initial=0)) + 1, int(points.max(initial=1))
 
     def contributions(self, matrix: Any, threads: int | None = None) -> np.ndarray:
         """(rows, outputs, features + 1), baseline last."""
-        result = np.zeros((matrix.shape[0], len(self.baseline), len(self._model.schema.features) + 1))
+        result = np.zeros((matrix.shape[0], len(self.baseline), len(self._schema.features) + 1))
         result[:, :, -1] = self.baseline
         self._fill(result, self.features, matrix, threads)
         return result
@@ -84,7 +82,7 @@ class TreeExplainer:
         )
         block = max(1, min(BLOCK_ROWS, _SCRATCH_BYTES // row_bytes, len(result)))
         starts = range(0, len(result), block)
-        threads = max(1, min(threads or os.cpu_count() or 1, len(starts)))
+        threads = max(1, min(thread_count(threads), len(starts)))
 
         def work(thread: int) -> None:
             scratch = self._scratch(block)
@@ -92,16 +90,12 @@ class TreeExplainer:
                 shares = self._block_shares(matrix[start : start + block], scratch)
                 result[start : start + block, :, places] = shares.transpose(2, 0, 1)
 
-        if threads == 1:
-            work(0)
-        else:
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(work, range(threads)))
+        spread(work, range(threads), threads)
 
     def _block_shares(self, block: Any, scratch: Scratch) -> np.ndarray:
-        columns = dense_columns(self._model.schema, block, self.features)
+        columns = dense_columns(self._schema, block, self.features)
         shares = np.zeros((len(self.baseline), *columns.shape))
-        trees, survey, weights = self._model.trees, self._survey, self._weights
+        trees, survey, weights = self._trees, self._survey, self._weights
         for first, stop, points in self._runs:
             add_shares(trees, survey, first, stop, weights, *_quadrature(points), columns, scratch, shares)
         return shares

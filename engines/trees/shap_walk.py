@@ -1,9 +1,10 @@
 """The kernels of exact TreeSHAP.
 
-Let each feature be known with chance t, and let a row that does not know a split's feature take each branch in
-proportion to cover. A feature's Shapley value is the integral, over t from 0 to 1, of how fast the expected leaf
-value changes with that feature's own chance (Owen's multilinear extension). The integrand is a polynomial of
-lower degree than the number of distinct features on a path, so Gauss-Legendre quadrature gives it exactly.
+Let each feature be known with chance t, and let a row that does not know a split's feature take each branch
+in proportion to cover. A feature's Shapley value is the integral, over t from 0 to 1, of how fast the
+expected leaf value changes with that feature's own chance (Owen's multilinear extension). The integrand is
+a polynomial of lower degree than the number of distinct features on a path, so Gauss-Legendre quadrature
+gives it exactly.
 
 With z the share of cover that earlier splits on the same feature let through, and r the left child's share of
 this split's cover, a row that satisfied those earlier splits goes left with chance
@@ -48,7 +49,7 @@ class Scratch(NamedTuple):
     below: np.ndarray
     """(2 * levels, points, rows): the expected leaf value under the node (2 * level) or its right sibling."""
     satisfied: np.ndarray
-    """(levels, rows): 1 if the row took every branch so far on the feature of the parent's split. Level 0 is all 1."""
+    """(levels, rows): 1 if the row took every branch so far on the parent's feature. Level 0 is all 1."""
     went_left: np.ndarray
     """(levels, rows): 1 or 0."""
     lean: np.ndarray
@@ -69,7 +70,7 @@ class Scratch(NamedTuple):
 def survey_trees(
     trees: Trees, survey: Survey, reach: np.ndarray, level: np.ndarray, last_tree: np.ndarray
 ) -> None:
-    """Fill all of a zeroed `survey` but `slot`. `reach` and `level` fit the largest tree; `last_tree` is -1."""
+    """Fill a zeroed `survey`, given `slot`. `reach` and `level` fit the largest tree; `last_tree` is -1."""
     for tree in range(len(trees.step)):
         root, size = trees.starts[tree], trees.starts[tree + 1] - trees.starts[tree]
         reach[0], level[0] = 1.0, 0
@@ -139,7 +140,7 @@ def add_shares(
                                 columns[slot, row], threshold, flags, starts, words
                             )
                     else:
-                        # Clearing a bit that is clear already proves to the compiler that this loop has no sets.
+                        # This tells the compiler that no set is looked up here, so that it can use SIMD.
                         flags &= ~CATEGORICAL
                         for row in range(rows):
                             went_left[level, row] = goes_left(

@@ -1,0 +1,1 @@
+"""What the Trees, Evaluate and Explain tabs share."""
