@@ -11,7 +11,7 @@ from .query import value_of
 from .record import RunRecord
 
 _LABELS = ("name", "tags", "until")
-_LOG_SPAN = 30
+_LOG_SPAN = 10
 """Positive numbers whose largest is this many times their smallest get a log axis."""
 
 

@@ -104,8 +104,7 @@ def resume(run: Run, changes: Mapping[str, Any] | None = None, now: bool = False
     changed = differences(config, changes or {}, "resume")
     step = run.record.saved_step
     config = steered(config, changed, step)
-    require_trust(run, config)
-    check(config)
+    _check_continuing(run, config)
     changed = _relabel(run, changed)
     with run.editing() as record:
         if record.active:
@@ -133,8 +132,7 @@ def fork(
         raise InputError(
             f"Run {run.id} has {record.step} steps so far, so it cannot be forked at step {step}."
         )
-    require_trust(run, config)
-    check(config)
+    _check_continuing(run, config)
     child = create_run(workspace, config, parent=run.id, working_folder=record.working_folder)
     try:
         step = config.kind.job.seed_fork(run, step, child)
@@ -178,6 +176,13 @@ def _relabel(run: Run, changed: dict[str, Any]) -> dict[str, Any]:
     if labels := {key: changed[key] for key in LABELS if changed.get(key) is not None}:
         run.edit(**labels)
     return {key: value for key, value in changed.items() if key not in LABELS}
+
+
+def _check_continuing(run: Run, config: RunConfig) -> None:
+    require_trust(run, config)
+    if hasattr(config.kind.job, "check_unchanged"):
+        config.kind.job.check_unchanged(run)
+    check(config)
 
 
 def require_trust(run: Run, config: RunConfig) -> None:

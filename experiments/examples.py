@@ -37,7 +37,7 @@ def examples() -> dict[str, Example]:
     return found
 
 
-def launch_example(workspace: Workspace, name: str, *, now: bool = False, **changes: object) -> Run:
+def launch_example(workspace: Workspace, name: str, /, *, now: bool = False, **changes: object) -> Run:
     example, changes = examples()[name], {"name": workspace.unused_name(name), **changes}
     if example.kind == "sweep":
         return launch_sweep(workspace, read_sweep(example.path, changes), now)

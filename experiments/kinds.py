@@ -20,7 +20,10 @@ class Kind:
     title: str
     step_name: str
     job_module: str
-    """Defines `model_at`, and for a kind that is launched `check`, `run` and `seed_fork`."""
+    """Defines `model_at`, and for a kind that is launched `check`, `run` and `seed_fork`.
+
+    It may define `check_unchanged(run)`, which refuses a resume or fork whose inputs are no longer the same.
+    """
     section_names: tuple[str, ...] = ()
     budget: str = ""
     """The setting that says when a run ends."""

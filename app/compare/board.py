@@ -85,10 +85,10 @@ class Board(QWidget):
             ("Run", lambda record: record.name),
             (metric, lambda record: number_text(value_of(record, score))),
             *([("Rows", lambda record: str(groups.get(record.id, "?")))] if mixed else []),
+            *((key, lambda record, key=key: value_text(record.config.get(key))) for key in settings),
             ("Status", lambda record: "pruned" if record.info.get("pruned") else record.status),
             ("Steps", lambda record: f"{record.step:,}"),
             ("Time", lambda record: duration_text(record.seconds)),
-            *((key, lambda record, key=key: value_text(record.config.get(key))) for key in settings),
         ]
         self.leaderboard.show_runs(records, columns)
         # A setting that only some kinds of run have says little, so those that all have get the axes.

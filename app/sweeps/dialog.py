@@ -49,7 +49,7 @@ class SweepDialog(QDialog):
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Sweep")
-        self.resize(980, 520)
+        self.resize(980, 420)
         self.run: Run | None = None
         """The sweep, once it has been launched."""
         self._workspace, self._config = workspace, config

@@ -1,4 +1,4 @@
-"""A sweep's Trials tab: the best so far, which settings matter, and every trial compared."""
+"""The Sweep tab: the best so far, which settings matter, and every trial compared."""
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent

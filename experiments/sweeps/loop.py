@@ -129,7 +129,7 @@ class Sweep:
             name = record.info["metric"].rpartition("/")[2]
             best = (self._best or record).info["score"]
             context.log({f"trial/{name}": record.info["score"], f"best/{name}": best}, len(self._done))
-            context.update(headline=f"best/{name}")
+            context.update(headline=f"trial/{name}")
         context.step = len(self._done)
         context.update(progress=min(1.0, len(self._done) / self._end), saved_step=len(self._done))
 

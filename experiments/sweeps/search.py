@@ -27,7 +27,9 @@ class Search:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = optuna.samplers.TPESampler if settings.method == "tpe" else optuna.samplers.RandomSampler
         pruner = optuna.pruners.MedianPruner(n_warmup_steps=3 * REPORT_EVERY, n_min_trials=3)
-        self._study = optuna.create_study(sampler=sampler(seed=settings.random_state + begun), pruner=pruner)
+        self._study = optuna.create_study(
+            sampler=sampler(seed=(settings.random_state + begun) % 2**32), pruner=pruner
+        )
         self._distributions = {key: dimension.distribution() for key, dimension in space.items()}
         self._axes = (
             {key: dimension.grid() for key, dimension in space.items()} if settings.method == "grid" else None

@@ -56,9 +56,7 @@ class SweepSettings:
             section="Sweep",
         ),
     ] = None
-    random_state: Annotated[
-        int, about("Seed", "Seeds the choice of trials.", section="Sweep", ge=0, lt=2**31)
-    ] = 0
+    random_state: Annotated[int, about("Seed", "Seeds the choice of trials.", section="Sweep", ge=0)] = 0
     n_jobs: Annotated[
         int | None,
         about("Cores", "Cores for each trial. Left empty, those that are free.", section="Sweep", ge=1),

@@ -34,7 +34,7 @@ def test_compare_ranks_runs_and_says_when_their_rows_differ(qtbot, workspace):
     view.show_runs([run.id for run in runs[:2]])
     qtbot.waitUntil(lambda: cells(board.leaderboard, 0) == ["high", "<b>low"])
     assert not board.warning.isVisible()
-    assert [heading for heading, _ in board.leaderboard.rows.columns][-1:] == ["max_depth"]
+    assert [heading for heading, _ in board.leaderboard.rows.columns][2:4] == ["max_depth", "Status"]
 
     view.show_runs([run.id for run in runs])
     qtbot.waitUntil(board.warning.isVisible)
