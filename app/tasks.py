@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,7 @@ from shiboken6 import isValid
 
 from ..engines.errors import InputError
 
-THREAD_NAME = "sapwood-task"
+_THREAD_NAME = "sapwood-task"
 
 
 class Cancelled(Exception):
@@ -107,7 +108,7 @@ class Background(QObject):
 
         def begin() -> None:
             self._running = task
-            threading.Thread(target=work, name=THREAD_NAME, daemon=True).start()
+            threading.Thread(target=work, name=_THREAD_NAME, daemon=True).start()
 
         if self._running:
             self._waiting = begin
@@ -150,6 +151,15 @@ class Background(QObject):
             on_error(error)
         else:
             self.failed.emit(error_text(error))
+
+
+def wait_for_tasks(seconds: float) -> bool:
+    """Give the tasks at work some time to end, and say whether they all did."""
+    deadline = time.monotonic() + seconds
+    working = [thread for thread in threading.enumerate() if thread.name == _THREAD_NAME]
+    for thread in working:
+        thread.join(max(0, deadline - time.monotonic()))
+    return not any(thread.is_alive() for thread in working)
 
 
 def _cancel_all(tasks: list[Task]) -> None:

@@ -29,7 +29,10 @@ _MENUS = {
     "&Help": "shortcuts about",
 }
 _TOOLBAR = "pause resume stop start_now steer continue - fork clone - export predict"
-_CONTEXT = "pause resume stop start_now earlier later - steer continue fork clone refit export - relabel - trash restore"
+_CONTEXT = (
+    "pause resume stop start_now earlier later - steer continue fork clone refit export - relabel "
+    "- trash restore"
+)
 
 
 def _is_launched(record: RunRecord) -> bool:
@@ -87,13 +90,14 @@ class Actions:
 
     def update(self) -> None:
         self._selected = self._window.selected()
-        for name, applies in self._conditions.items():
-            self[name].setEnabled(bool(applies()))
+        applies = {name: bool(condition()) for name, condition in self._conditions.items()}
+        for name, enabled in applies.items():
+            self[name].setEnabled(enabled)
         # Each of these takes the other's place, so that the toolbar stays short and still.
         for usual, other in (("pause", "resume"), ("steer", "continue")):
-            self[other].setVisible(self[other].isEnabled())
-            self[usual].setVisible(self[usual].isEnabled() or not self[other].isEnabled())
-        self["start_now"].setVisible(self["start_now"].isEnabled())
+            self[other].setVisible(applies[other])
+            self[usual].setVisible(applies[usual] or not applies[other])
+        self["start_now"].setVisible(applies["start_now"])
 
     def _fill(self, holder: QMenu | QToolBar, names: str) -> None:
         for name in names.split():

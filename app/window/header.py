@@ -10,8 +10,10 @@ from ..runs.store import RunStore
 from ..runs.wording import joined, kind_title, score_text, status_text, step_name, step_text, time_text
 from ..widgets.controls import STRETCH, button, card, column, row, tool_button
 from ..widgets.labels import ElidedLabel, Label, as_html
+from ..widgets.numbers import size_text
 
 _LOG_LINES = 5
+_MOST_WORKERS = 4
 
 
 class Header(QWidget):
@@ -38,6 +40,7 @@ class Header(QWidget):
         self._notices_button.toggled.connect(self._show)
         self.notices = Label(wrap=True, selectable=True, tone="muted")
 
+        self.workers = Label(tone="muted", scale="small", wrap=True)
         self.message = Label(tone="bad", scale="heading", wrap=True, selectable=True)
         self.log_end = Label(tone="muted", selectable=True)
         self.log_end.setFont(theme.mono_font())
@@ -53,7 +56,7 @@ class Header(QWidget):
         naming = column(row(self.name, edit, self.tags, STRETCH, spacing=4), self.facts, spacing=0)
         top = row(naming, self._notices_button, column(self.score, self.headline, spacing=0), spacing=16)
         top.setStretch(0, 1)
-        layout = column(top, self.notices, self.trouble, spacing=6)
+        layout = column(top, self.workers, self.notices, self.trouble, spacing=6)
         layout.setContentsMargins(16, 10, 16, 2)
         self.setLayout(layout)
         store.changed.connect(self._show_if_queued)
@@ -94,6 +97,12 @@ class Header(QWidget):
         self._notices_button.setVisible(bool(count))
         self.notices.setText("\n".join(record.notices[-8:]))
         self.notices.setVisible(bool(count) and self._notices_button.isChecked())
+        workers = record.info.get("workers", ()) if record.active else ()
+        lines = [_worker_text(worker) for worker in workers]
+        more = [f"and {len(lines) - _MOST_WORKERS} more workers"] if len(lines) > _MOST_WORKERS else []
+        self.workers.setText("\n".join(lines[:_MOST_WORKERS] + more))
+        self.workers.setToolTip(as_html("\n".join(lines)))
+        self.workers.setVisible(bool(workers))
         self.trouble.setVisible(broken)
         if broken and self._ending != (record.status, record.message):
             self._ending = (record.status, record.message)
@@ -109,3 +118,8 @@ class Header(QWidget):
         if parent := self._store.records.get(record.parent or ""):
             return f"forked from {parent.name} at {step_name(record)} {record.parent_step:,}"
         return ""
+
+
+def _worker_text(worker: dict) -> str:
+    load = f"{worker['tasks']} of {worker['threads']} threads busy"
+    return joined(f"Worker {worker['name']}", load, f"CPU {worker['cpu']:.0f}%", size_text(worker["memory"]))

@@ -10,7 +10,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from ...experiments.workspace import Workspace
-from ..tasks import error_text
+from ..tasks import error_text, wait_for_tasks
 from .main_window import MainWindow
 
 _COLLECT_MS = 2000
@@ -30,7 +30,10 @@ def open_window(workspace: Workspace, select: str | None = None) -> int:
     sys.excepthook = report
     signal.signal(signal.SIGINT, lambda *_: application.quit())
     window.show()
-    return application.exec()
+    status = application.exec()
+    # A launch or an export that was asked for just before closing is let finish.
+    wait_for_tasks(10)
+    return status
 
 
 def _collect_garbage_here(timer: QTimer) -> None:

@@ -32,7 +32,7 @@ class StatusBar(QStatusBar):
         self.busy = Placeholder.bar()
         self.busy.setFixedWidth(70)
         self.busy.hide()
-        folder = ElidedLabel(str(store.workspace.folder), tone="muted")
+        folder = self.folder = ElidedLabel(str(store.workspace.folder), tone="muted")
         folder.setMaximumWidth(320)
         folder.setAccessibleName("Workspace")
         line = QWidget()

@@ -1,5 +1,4 @@
 import gc
-import threading
 import weakref
 
 import pytest
@@ -28,9 +27,7 @@ def no_qt_leaks(request):
         )
         yield
     application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-    working = [thread for thread in threading.enumerate() if thread.name == tasks.THREAD_NAME]
-    for thread in working:
-        thread.join(200)
+    ended = tasks.wait_for_tasks(200)
     application.processEvents()
     application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect(0)
@@ -38,7 +35,7 @@ def no_qt_leaks(request):
     left_open = [widget for widget in application.topLevelWidgets() if widget.isVisible()]
     left_running = [timer for timer in timers if isValid(timer) and timer.isActive()]
     report = [*map(repr, left_open), *(f"a timer of {timer.parent()!r}" for timer in left_running)]
-    report += ["a task" for thread in working if thread.is_alive()]
+    report += [] if ended else ["a task"]
     for widget in left_open:
         widget.close()
     for timer in left_running:
