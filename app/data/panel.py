@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QFrame, QStackedWidget, QWidget
 
 from ...engines.errors import SettingsError
@@ -37,8 +39,8 @@ class DataPanel(QWidget):
         self.description: Description | None = None
         self._values: dict[str, Any] = {}
         self._objective: dict[str, Any] = {}
-        self._background = Background(self)
-        self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._background, self._loader = Background(self), Background(self)
+        self._settle = QTimer(self, singleShot=True)
         self._settle.timeout.connect(self._read)
 
         self.title, self.summary = ElidedLabel(scale="heading"), ElidedLabel(tone="muted")
@@ -91,9 +93,15 @@ class DataPanel(QWidget):
             self.description = None
             self.placeholder.show_loading("Reading the table…")
             self._pages.setCurrentWidget(self.placeholder)
-        self._settle.start()
+        self._settle.start(0 if is_new else _SETTLE_MS)
 
-    def resizeEvent(self, event: Any) -> None:
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        # Importing the reader takes longer than a preview, so it is done while a file is being chosen.
+        if not self._values.get("data"):
+            self._loader.start(lambda _: import_module("...experiments.tables.preview", __package__))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._fit_notices()
 

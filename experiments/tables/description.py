@@ -16,7 +16,6 @@ from .roles import Role, assign_roles
 from .settings import TableSettings
 from .table import Table, sparse_names
 from .task import TableTask
-from .values import sampled
 
 _BARS = 16
 _PREVIEW_ROWS = 100
@@ -150,31 +149,30 @@ def _first_features(table: Table, names: list[str], settings: TableSettings) -> 
 
 
 def _summary(column: pl.Series, role: Role, reason: str, count: int, is_category: bool) -> ColumnSummary:
-    column = column.fill_nan(None) if column.dtype.is_float() else column
-    missing, present = column.null_count() / len(column), column.drop_nulls()
-    bars, values = [], ""
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Null) or not len(present):
-        pass
-    elif is_category or column.dtype in (pl.String, pl.Boolean):
-        counts = present.alias("value").value_counts().sort("count", "value", descending=[True, False])
-        bars = counts["count"].head(_BARS).to_list()
-        values = (
-            f"{len(counts):,} value{'s' * (len(counts) > 1)}: "
-            + ", ".join(map(_cell, counts["value"].head(5).to_list()))
-            + ", …" * (len(counts) > 5)
-        )
-    else:
-        numbers = numbers_of(sampled(present, count))
-        numbers = numbers[np.isfinite(numbers)] / 2
-        if len(numbers):
-            low, span = numbers.min(), np.ptp(numbers)
-            whole = span < _BARS / 2 and not np.any(numbers % 0.5)
-            bins = int(2 * span) + 1 if whole else _BARS
-            bars = np.bincount(
-                np.minimum((numbers - low) / (span or 1) * bins, bins - 1).astype(int), minlength=bins
-            ).tolist()
-        values = f"{_cell(present.min())} to {_cell(present.max())}"
-    return ColumnSummary(column.name, role, reason, missing, bars, values)
+    present, bars, values = column.count(), [], ""
+    if is_category or column.dtype in (pl.String, pl.Boolean):
+        cells = (column.fill_nan(None) if column.dtype.is_float() else column).drop_nulls()
+        counts = cells.alias("value").value_counts().sort("count", "value", descending=[True, False])
+        present, bars = len(cells), counts["count"].head(_BARS).to_list()
+        commonest = ", ".join(map(_cell, counts["value"].head(5).to_list())) + ", …" * (len(counts) > 5)
+        values = f"{len(counts):,} value{'s' * (len(counts) > 1)}: {commonest}" if present else ""
+    elif column.dtype.is_numeric() or column.dtype.is_temporal():
+        numbers = numbers_of(column)
+        if present := len(numbers) - int(np.isnan(numbers).sum()):
+            bars = _histogram(numbers[:: 1 + len(numbers) // count])
+            values = f"{_cell(column.min())} to {_cell(column.max())}"
+    return ColumnSummary(column.name, role, reason, (len(column) - present) / len(column), bars, values)
+
+
+def _histogram(numbers: np.ndarray) -> list[int]:
+    """A few whole numbers get a bar each."""
+    halves = numbers[np.isfinite(numbers)] / 2  # Their range cannot overflow.
+    if not len(halves):
+        return []
+    low, span = halves.min(), np.ptp(halves)
+    bars = int(2 * span) + 1 if span < _BARS / 2 and not np.any(halves % 0.5) else _BARS
+    places = np.minimum((halves - low) / (span or 1) * bars, bars - 1)
+    return np.bincount(places.astype(int), minlength=bars).tolist()
 
 
 def _cell(value: Any) -> str:

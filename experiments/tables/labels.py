@@ -9,7 +9,13 @@ from ...engines.schema import Label, Reading, check_class_count
 
 def numbers_of(column: pl.Series) -> np.ndarray:
     """(rows,) float64, NaN where missing. Dates count microseconds."""
-    return column.to_physical().cast(pl.Float64, strict=False).to_numpy()
+    if column.dtype == pl.Float64:
+        return column.to_numpy()
+    return (
+        (column.to_physical() if column.dtype.is_temporal() else column)
+        .cast(pl.Float64, strict=False)
+        .to_numpy()
+    )
 
 
 def classes_of(target: pl.Series) -> tuple[Label, ...]:

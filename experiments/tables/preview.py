@@ -9,7 +9,7 @@ from ..config import make_config
 from .description import Description, describe, without_keys
 from .engine import Engine
 from .opening import text_size
-from .reader import SMALL_BYTES, load_table, read_table
+from .reader import SMALL_BYTES, load_table, peek_table, read_table
 from .settings import TableSettings
 from .table import Progress, Table
 
@@ -21,7 +21,7 @@ def first_look(settings: TableSettings, objective: Mapping[str, Any]) -> Descrip
     """From the first rows, or None where all of it will be as quick."""
     if text_size(settings.data) < _INSTANT_BYTES or settings.data.lower().endswith((".xlsx", ".xls", ".ods")):
         return None
-    return _look(settings, objective, lambda settings: read_table(settings, most_cells=1))
+    return _look(settings, objective, peek_table)
 
 
 def full_look(settings: TableSettings, objective: Mapping[str, Any], progress: Progress) -> Description:

@@ -1,6 +1,7 @@
 """The way in for a whole table: from memory, from the workspace's cache, or from its file."""
 
 import hashlib
+import sys
 import threading
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from .declared import declared_kinds, named_columns
 from .examples import PREFIX
 from .opening import fingerprint, open_table
 from .settings import ReadSettings, TableSettings
+from .source import Span
 from .table import Progress, Table, read_rows
 
 SMALL_BYTES = 48 << 20
@@ -26,6 +28,13 @@ def read_table(
     opened = open_table(settings.data, settings, named_columns(settings))
     kinds = declared_kinds(opened.names, settings)
     return read_rows(opened, settings, kinds, most_cells=most_cells, progress=progress)
+
+
+def peek_table(settings: TableSettings) -> Table:
+    """The first batch of a large file, without reading on to learn whether it is also the last."""
+    opened = open_table(settings.data, settings, named_columns(settings))
+    opened.span = Span(1, sys.maxsize)
+    return read_rows(opened, settings, declared_kinds(opened.names, settings), most_cells=1)
 
 
 def load_table(

@@ -20,6 +20,10 @@ class Batch:
     sparse: Any = None
     """A libsvm file's features, as a CSR matrix."""
 
+    @property
+    def cells(self) -> int:
+        return self.frame.height * self.frame.width + (0 if self.sparse is None else self.sparse.nnz)
+
     def without(self, rows: np.ndarray) -> "Batch":
         if not len(rows):
             return self

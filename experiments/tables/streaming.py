@@ -24,7 +24,8 @@ from .splits import Split
 from .table import Progress, Table, joined, typed_table, with_width
 from .task import TableTask
 
-_SAMPLE_CELLS = 500_000
+_SAMPLE_CELLS = 1_000_000
+_LEAST_SAMPLE_ROWS = 200
 _HELD_CELLS = 3_000_000
 """The most that the validation rows may take, and likewise the test rows."""
 _MOST_STARTS = 50_000
@@ -123,20 +124,22 @@ class StreamedTables(RunTables):
         return self._schema
 
     def _sample(self, opened: OpenTable, verbatim: Collection[str]) -> list[Batch]:
-        """Rows from all through the file: each batch gives its share, or its whole if the file is small."""
-        random, taken, before = np.random.RandomState(0), [], 0.0
+        """Rows drawn evenly from all through the file, or all of them if it is small."""
+        random, chance = np.random.RandomState(0), 1.0
+        taken: list[Batch] = []
         self._rows = self._cells = 0
+
+        def thinned(batch: Batch, share: float) -> Batch:
+            return _detached(batch.without(np.flatnonzero(random.random_sample(len(batch.lines)) >= share)))
+
         for batch in opened.batches(verbatim):
             self._progress(batch.share / 3)
-            rows = len(batch.lines)
-            cells = rows * batch.frame.width + (0 if batch.sparse is None else batch.sparse.nnz)
-            self._rows, self._cells = self._rows + rows, self._cells + cells
+            self._rows, self._cells = self._rows + len(batch.lines), self._cells + batch.cells
             self._width = 0 if batch.sparse is None else max(self._width, batch.sparse.shape[1])
-            wanted = max(20, int(_SAMPLE_CELLS * (batch.share - before) * rows / cells))
-            taken.append(_detached(batch.without(random.permutation(rows)[wanted:])))
-            before = batch.share
-        share = sum(len(batch.lines) for batch in taken) / self._rows
-        return [*taken[:-1], replace(taken[-1], share=share)]
+            taken.append(thinned(batch, chance))
+            while self._cells * chance > _SAMPLE_CELLS and self._rows * chance > _LEAST_SAMPLE_ROWS:
+                taken, chance = [thinned(part, 0.5) for part in taken], chance / 2
+        return [*taken[:-1], replace(taken[-1], share=chance)]
 
     def _dealt(self) -> Iterator[tuple[Batch, np.ndarray]]:
         """Each batch of rows that have a target, with the part that each row belongs to."""

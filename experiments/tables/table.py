@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ...engines.columns.conventions import Conventions
+from ...engines.errors import InputError
 from ...engines.schema import Reading
 from .libsvm import feature_entries
 from .limits import check_memory
@@ -89,6 +90,8 @@ def typed_table(
     source = opened.source
     kinds = {**dict.fromkeys(source.categories, "category"), **kinds}
     batches = list(read([name for name, kind in kinds.items() if kind != "number"]))
+    if not batches:
+        raise InputError(f"{source.path.name} has a header but no rows.")
     if any(batch.frame.schema != batches[0].frame.schema for batch in batches):
         # Text turned up late in a column of numbers, and only all its cells as written can say what it is.
         batches.clear()
@@ -159,7 +162,7 @@ def _first(
 ) -> Iterable[Batch]:
     cells = 0
     for batch in opened.batches(verbatim):
-        cells += batch.frame.height * batch.frame.width + (0 if batch.sparse is None else batch.sparse.nnz)
+        cells += batch.cells
         if most_cells is None:
             # The table and its encoded copy take eight bytes a cell each.
             check_memory(opened.source.path, 16 * cells / max(batch.share, 1e-9) if cells > 1e6 else 0)

@@ -1,6 +1,7 @@
 """Working out what a table's text columns hold: numbers, dates, truth values or categories."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -23,24 +24,28 @@ def sampled(column: pl.Series, count: int) -> pl.Series:
     return column.gather_every(max(1, len(column) // count))
 
 
-def clean_text(text: pl.Series, missing: tuple[str, ...] | None) -> pl.Series:
+def clean_text(text: pl.Series, missing: tuple[str, ...] | None, *, find_truths: bool = False) -> pl.Series:
     """Cells as `category_name` spells them, with null for a missing value."""
 
     def cleaned(cells: pl.Series) -> pl.Series:
         if cells.str.contains(r"[^\x01-\x0c\x0e-\x7f]").any():
-            cells = (
-                cells.str.strip_chars("\0").str.normalize("NFC").str.replace_many({"\xa0": " ", "\r\n": "\n"})
-            )
+            cells = cells.str.strip_chars("\0").str.normalize("NFC")
+            cells = cells.str.replace_many({"\xa0": " ", "\r\n": "\n"})
         return tidy(cells, missing)
 
     sample = sampled(text, _SAMPLE_CELLS)
-    if 2 * sample.n_unique() > len(sample):
+    if sample.n_unique() > max(20, len(sample) / 2):
         return cleaned(text)
     distinct = text.unique().drop_nulls()
     changed = cleaned(distinct)
-    if changed.equals(distinct):
+    words = changed.str.to_lowercase()
+    if find_truths and words.count() and words.is_in(["true", "false"]).all():
+        if not words.has_nulls():
+            return text.is_in(distinct.filter(words == "true").to_list())
+        changed = words == "true"
+    elif changed.equals(distinct):
         return text
-    return text.replace_strict(distinct, changed, default=None, return_dtype=pl.String)
+    return text.replace_strict(distinct, changed, default=None, return_dtype=changed.dtype)
 
 
 @dataclass
@@ -65,15 +70,20 @@ class Interpreter:
                 if name in kinds or self._mostly_fits(name, kind, readings):
                     found[name] = kind, readings
                     self.conventions.shown |= readings.shown
+        missing = self.conventions.trained.missing
+        texts = [
+            column for name, column in columns.items() if column.dtype == pl.String and name not in found
+        ]
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            cleaned = pool.map(lambda text: clean_text(text, missing, find_truths=True), texts)
+            columns |= {text.name: column for text, column in zip(texts, cleaned, strict=True)}
         for name, column in columns.items():
             if name in found:
                 columns[name] = self._values(name, *found[name], lenient=name in kinds)
-            elif column.dtype == pl.String:
-                columns[name] = _truth_or_text(clean_text(column, self.conventions.trained.missing))
             elif kinds.get(name) == "date" and column.dtype not in (pl.Date, pl.Datetime):
                 self.problems[name] = f"Column {quoted(name)} holds numbers, which cannot be read as dates."
             if columns[name].dtype.is_numeric():
-                columns[name] = without_codes(columns[name], self.conventions.trained.missing)
+                columns[name] = without_codes(columns[name], missing)
         return pl.DataFrame(columns)
 
     def _guess(self, column: pl.Series) -> ColumnKind:
@@ -134,12 +144,3 @@ class Interpreter:
             else:
                 self.problems[name] = f"{said} The column holds no {kind}s at all."
         return values
-
-
-def _truth_or_text(text: pl.Series) -> pl.Series:
-    truths = ["true", "false"]
-    if text.count() and text.drop_nulls().head(5).str.to_lowercase().is_in(truths).all():
-        lower = text.str.to_lowercase()
-        if lower.is_in(truths).all():
-            return lower == "true"
-    return text
