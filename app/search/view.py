@@ -47,7 +47,7 @@ class SearchView(NetworkView):
         self._selection: Moves = ()
         self._opened: dict[Moves, int] = {}
         self._forced: tuple[int, int] | None = None
-        self._learning: LearningPage | None = None
+        self.learning: LearningPage | None = None
         self._refit = QTimer(self, singleShot=True, interval=60)
 
         self.pane = PositionPane()
@@ -181,8 +181,8 @@ class SearchView(NetworkView):
     def _rest(self) -> None:
         self._refit.stop()
         self.searching.cancel()
-        if self._learning:
-            self._learning.background.cancel()
+        if self.learning:
+            self.learning.background.cancel()
 
     def _focus(self) -> Focus:
         return Focus(*self.canvas.room, dict(self._opened))
@@ -193,10 +193,10 @@ class SearchView(NetworkView):
         if network is None or turn is None or not self.isVisible():
             return
         options, simulations = self.settings.options, self.settings.simulations.value()
-        if self._learning and self.mode.index == LEARNING:
+        if self.learning and self.mode.index == LEARNING:
             self.searching.cancel()
             self.status.setText(f"{simulations:,} simulations a checkpoint")
-            return self._learning.ask(options, simulations)
+            return self.learning.ask(options, simulations)
         if refusal := network.refusal(turn.position.game):
             return self._obstruct("This game cannot be analysed", refusal)
         self.caveat.setText(network.caveat(turn.position.game))
@@ -283,9 +283,9 @@ class SearchView(NetworkView):
         learning = mode == LEARNING
         if learning:
             self._learning_page().open_pins(Pin.of(self.network.game.start()))
-        if self._learning:
-            self._learning.background.cancel()
-            for widget in (self._learning, self._learning.tools):
+        if self.learning:
+            self.learning.background.cancel()
+            for widget in (self.learning, self.learning.tools):
                 widget.setVisible(learning)
         for widget in (self.pane, self._inspection, self.pin, self._more):
             widget.setVisible(not learning)
@@ -297,11 +297,11 @@ class SearchView(NetworkView):
         self._refit.start()
 
     def _learning_page(self) -> LearningPage:
-        if self._learning is None:
-            self._learning = LearningPage(self.state)
-            self._right.addWidget(self._learning, 1)
-            self._toolbar.insertWidget(0, self._learning.tools)
-        return self._learning
+        if self.learning is None:
+            self.learning = LearningPage(self.state)
+            self._right.addWidget(self.learning, 1)
+            self._toolbar.insertWidget(0, self.learning.tools)
+        return self.learning
 
     def _pin(self) -> None:
         if self.network and self.pane.board.position:

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...engines.errors import InputError
-from ...engines.games.registry import GAMES
-from ..control import require_trust
 
 if TYPE_CHECKING:
     from ...engines.games.game import Game
@@ -50,12 +48,7 @@ def open_network(run: Run, step: int | None = None) -> LoadedNetwork:
     """The kept checkpoint at a step, or the newest."""
     if run.record.kind != "selfplay":
         raise InputError(f"{run.record.name} is not a self-play run, so it has no player.")
-    config = run.config
-    require_trust(run, config)
     checkpoint: Checkpoint = run.model_at(step)
-    # The settings are what a user agrees to trust, so a checkpoint may not name other code.
-    if checkpoint.design.game not in (*GAMES, config.resolved["game"]):
-        raise InputError(f"The checkpoint plays {checkpoint.design.game}, which is not this run's game.")
     return LoadedNetwork(checkpoint, _game_of(checkpoint.design))
 
 

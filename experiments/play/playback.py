@@ -28,13 +28,13 @@ class Playback:
         """Simulations in earlier batches."""
 
     def seek(self, target: Moment, check: Callable[[], None] = lambda: None) -> None:
-        """Go to the first moment at or after `target`. `check` is called on the way, and may raise."""
+        """Go to the first moment of its phase at or after `target`. `check` is called on the way, and may raise."""
         target = min(target, Moment(self.simulations, BACK_UP))
         if target < self.moment:
             for thinker in (self.thinker, self._scout):
                 thinker.restart(thinker.position)
             self.moment, self._leaves = Moment(0, BACK_UP), []
-        while self.moment < target:
+        while self.moment < target or self.moment.phase < target.phase:
             check()
             done, phase = self.moment
             if phase == BACK_UP and done % SLICE == 0 and done + SLICE < target.simulation:
@@ -80,12 +80,13 @@ class Playback:
             actions[following.phase]()
         self.moment = following
 
+    def _batch_room(self, done: int) -> int:
+        return min(self.thinker.options.leaves, SLICE - done % SLICE, self.simulations - done)
+
     def _scout_batch(self) -> None:
         scout, done = self._scout.analysis, self.moment.simulation
         self._before, self._leaves = done, []
-        while len(self._leaves) < min(SLICE - done % SLICE, self.simulations - done) and (
-            nodes := scout.select()
-        ):
+        while len(self._leaves) < self._batch_room(done) and (nodes := scout.select()):
             self._leaves.append((tuple(scout.nodes["move"][nodes[1:]].tolist()), nodes[-1]))
         scout.evaluate()
         scout.back_up()
@@ -117,7 +118,8 @@ class Playback:
             (row for row in others if row.virtual_loss), key=lambda row: row.visits, default=None
         ):
             earlier = f" from {deterred.value:+.2f}" if deterred.visits else ""
-            reason += f" Virtual loss lowers {self._names((deterred.move,))}{earlier} to {deterred.selection_value:+.2f}."
+            name = self._names((deterred.move,))
+            reason += f" Virtual loss lowers {name}{earlier} to {deterred.selection_value:+.2f}."
         return reason
 
     def _expansion(self, path: Moves, node: int) -> list[str]:
@@ -126,11 +128,9 @@ class Playback:
         else:
             lines = [f"{self._names(path)} joins the tree as a new leaf."]
         lines.append("Until its value comes back, each node on the way counts one virtual loss.")
-        count = self.moment.simulation - self._before
-        if count == len(self._leaves) < self.thinker.options.leaves and self.moment.simulation % SLICE:
-            lines += ["No other leaf is free, so the batch goes early."] * (
-                self.moment.simulation < self.simulations
-            )
+        done = self.moment.simulation
+        if done - self._before == len(self._leaves) < self._batch_room(self._before):
+            lines.append("The next simulation would come to a leaf that is waiting, so the batch goes early.")
         return lines
 
     def _outcome(self, path: Moves, node: int, phase: int) -> str:
