@@ -13,6 +13,7 @@ from ..trees.intrinsics import cpu_has
 from . import exact, expansion, features, growers, histograms, routing, splits
 from .checks import interaction_groups, monotone_directions
 from .defaults import UNLIMITED, Shape, tree_shape
+from .gradients import Totals
 from .growth import BYTE_STRIDE, BYTES, SPARSE, WORDS, Choice, Growth, Job, Node, Scratch, Table
 from .problem import Problem
 from .recording import TreeLog, record_tree
@@ -79,6 +80,7 @@ class TreeBuilder:
             largest_set=min(settings.max_cat_threshold, UNLIMITED),
             category_smoothing=settings.cat_smooth,
             category_penalty=settings.cat_l2,
+            all_rows=all_rows,
             first_row=shard.first_row if shard else 0,
             order=np.empty((2, table.rows), np.uint32),
             set_width=int(counts[bins.categorical].max()) // 32 + 2 if bins.categorical.any() else 0,
@@ -107,21 +109,21 @@ class TreeBuilder:
         if growth.select_rows:
             growth.walk = address_of(routing.walk)
 
-    def grow(self, output: int, totals: list[float], least_hessian: float, least_rows: int) -> None:
+    def grow(self, output: int, totals: Totals, least_hessian: float, least_rows: int) -> None:
         """Record a tree for one output, given its gradients' totals. Counting rows needs wide cells."""
         growth, rows = self.growth, self._all_rows
-        hessian_scale, gradient_scale = (_scale(total, 2**31 - 1 - rows) for total in totals[::3])
+        # Rounding can add half a unit for each row.
+        hessian_scale = _scale(totals.hessians, 2**31 - 1 - rows)
+        gradient_scale = _scale(totals.gradient_sizes, 2**31 - 1 - rows)
         wide = (
             least_rows > 1
             or self._is_tiny
-            or _is_coarse(hessian_scale, *totals[1:3])
-            or _is_coarse(gradient_scale, *totals[4:])
+            or _is_coarse(hessian_scale, totals.hessian_exponents, totals.hessian_count)
+            or _is_coarse(gradient_scale, totals.gradient_exponents, totals.gradient_count)
         )
         if wide:
-            hessian_scale, gradient_scale = (
-                _scale(totals[0], 2**62 >> growth.count_bits),
-                _scale(totals[3], 2**61),
-            )
+            hessian_scale = _scale(totals.hessians, 2**62 >> growth.count_bits)
+            gradient_scale = _scale(totals.gradient_sizes, 2**61)
         # Keeps the scaled penalty within single precision when every hessian is tiny.
         hessian_scale = min(hessian_scale, _scale(growth.penalty, 2**55))
         plain = not (wide or self.is_monotone or growth.l1_penalty or growth.largest_step < math.inf)
@@ -130,7 +132,7 @@ class TreeBuilder:
         growth.output, growth.hessian_scale, growth.gradient_scale = output, hessian_scale, gradient_scale
         growth.least_hessian = max(least_hessian, 1 / hessian_scale)
         growth.least_rows = least_rows if wide else 0
-        growth.row_hessian = totals[0] / (totals[2] or 1)
+        growth.row_hessian = totals.row_hessian
         self._log.make_room(self._most_nodes, growth.set_width)
         self._team.run(growers.grow_tree, growth)
         if self._failure:

@@ -1,6 +1,7 @@
 """Each round's weighted gradients and hessians, and the totals from which their integer scales are chosen."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,15 +20,45 @@ _TASK_ROWS = 8 * STRETCH
 _GOSS_SAMPLE = 20_000
 
 
+class Totals(NamedTuple):
+    """Sums over the rows of one output. Counts leave zeros out, and exponents are those of float32."""
+
+    hessians: float
+    hessian_exponents: float
+    hessian_count: float
+    gradient_sizes: float
+    gradient_exponents: float
+    gradient_count: float
+    gradient_squares: float
+
+    @property
+    def row_hessian(self) -> float:
+        return _rounded(self.hessians / (self.hessian_count or 1))
+
+    @property
+    def error_size(self) -> float:
+        """The mean size of the gradients, each weighted by its size."""
+        return _rounded(self.gradient_squares / (self.gradient_sizes or 1))
+
+
+_TOTALS = len(Totals._fields)
+
+
+def _rounded(value: float) -> float:
+    """Without the last bits, which depend on how the rows are sharded."""
+    fraction, exponent = math.frexp(value)
+    return math.ldexp(round(fraction * 4096), exponent - 12)
+
+
 @routine(fastmath={"reassoc"})
 def _add_totals(pairs: Float32s, count: int, totals: Float64s) -> None:
-    """For hessians and then gradients: the sum of sizes, the sum of binary exponents, and how many are not 0."""
-    hessians = gradients = 0.0
+    hessians = gradients = squares = 0.0
     hessian_tally = gradient_tally = np.int32(0)
     for row in range(count):
         hessian, gradient = pairs[2 * row], abs(pairs[2 * row + 1])
         hessians += hessian
         gradients += gradient
+        squares += np.float64(gradient) * gradient
         # A stretch's exponents fit in the low 20 bits, and its count above them.
         hessian_tally = np.int32(hessian_tally + (float_bits(hessian) >> 23 | (hessian > 0) << 20))
         gradient_tally = np.int32(gradient_tally + (float_bits(gradient) >> 23 | (gradient > 0) << 20))
@@ -37,15 +68,16 @@ def _add_totals(pairs: Float32s, count: int, totals: Float64s) -> None:
     totals[3] += gradients
     totals[4] += gradient_tally & 0xFFFFF
     totals[5] += gradient_tally >> 20
+    totals[6] += squares
 
 
 @routine
 def _compute(rows: Rows, task: int, thread: int) -> None:
     totals, scratch = (
-        shift(rows.totals, 6 * task * rows.outputs),
+        shift(rows.totals, _TOTALS * task * rows.outputs),
         shift(rows.scratch, thread * (rows.outputs + 2) * STRETCH),
     )
-    for place in range(6 * rows.outputs):
+    for place in range(_TOTALS * rows.outputs):
         totals[place] = 0
     for start in range(task * _TASK_ROWS, min((task + 1) * _TASK_ROWS, rows.count), STRETCH):
         count = min(STRETCH, rows.count - start)
@@ -60,7 +92,7 @@ def _compute(rows: Rows, task: int, thread: int) -> None:
             for row in range(count * rows.weighted):
                 pairs[2 * row] *= weight[row]
                 pairs[2 * row + 1] *= weight[row]
-            _add_totals(pairs, count, shift(totals, 6 * output))
+            _add_totals(pairs, count, shift(totals, _TOTALS * output))
 
 
 @routine
@@ -100,8 +132,8 @@ class Gradients:
         self.pairs = aligned_zeros((outputs, count, 2), np.float32)
         """(outputs, rows, 2): hessian, gradient."""
         self.weight: np.ndarray | None = None
-        self.totals: list[list[float]] = []
-        """For each output, what `_add_totals` says of all rows in all shards."""
+        self.totals: list[Totals] = []
+        """For each output, over all shards."""
         self._team, self._reduce, self._tasks = team, reduce, -(-count // _TASK_ROWS)
         self._rows = Rows(
             count=count,
@@ -113,7 +145,7 @@ class Gradients:
             loss=address_of(objective.loss) if objective.loss else 0,
             option=objective.option,
             hessian_factor=objective.hessian_factor,
-            totals=np.zeros((self._tasks, outputs, 6)),
+            totals=np.zeros((self._tasks, outputs, _TOTALS)),
             scratch=np.empty((team.threads, outputs + 2, STRETCH), np.float32),
         )
         self._rank = None
@@ -150,8 +182,8 @@ class Gradients:
 
     def _run(self) -> None:
         self._team.run(_compute, self._rows, self._tasks)
-        self.totals = self._reduce(np.add.reduce(self._rows.totals)).tolist()
-        if not all(math.isfinite(totals[0] + totals[3]) for totals in self.totals):
+        self.totals = [Totals(*sums) for sums in self._reduce(np.add.reduce(self._rows.totals)).tolist()]
+        if not all(math.isfinite(totals.hessians + totals.gradient_sizes) for totals in self.totals):
             raise InputError(
                 "The gradients are no longer finite. Lower the learning rate, rescale the target or the weights, "
                 "or check a custom objective."

@@ -185,6 +185,7 @@ class Growth(Struct):
     category_smoothing: float
     category_penalty: float
 
+    all_rows: int
     first_row: int
     """Of this shard, among all rows."""
     row_key: int

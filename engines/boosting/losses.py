@@ -34,7 +34,7 @@ class Rows(Struct):
     weighted: int
     weight: Float64s
     totals: Float64s
-    """(tasks, outputs, 6): see `gradients`."""
+    """(tasks, outputs, fields of `Totals`)."""
     scratch: Float32s
     """(threads, outputs + 2, STRETCH)."""
     goss_threshold: float

@@ -45,7 +45,7 @@ class Problem:
         """Training rows in all shards."""
         self.is_tiny = self.rows <= _TINY_ROWS
         """Many splits of a tiny table tie. Its sums are kept exact, so that rounding never breaks a tie."""
-        self.row_weight = self.total_weight / counted
+        self.row_weight = float(np.float32(self.total_weight / counted))
         if start is not None and (len(start.base), start.link) != (objective.outputs, objective.link):
             raise InputError(
                 f"A {start.objective} model cannot be continued with the {objective.name} objective."

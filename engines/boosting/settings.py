@@ -92,7 +92,7 @@ class BoostingSettings:
         float | None,
         _rounds(
             "Learning rate",
-            "The share of each round's correction that is kept. Empty: chosen from the number of rows.",
+            "The share of each round's correction that is kept. Empty: from 0.1 down, by table size.",
             common=True,
             gt=0,
             le=100,
@@ -229,7 +229,7 @@ class BoostingSettings:
         _shape(
             "Growth",
             "Level by level, best leaf first, or one split for a whole level. "
-            "Auto is leafwise if leaves are limited, otherwise depthwise.",
+            "Auto is depthwise if only the depth is set, otherwise leafwise.",
             spellings=_spellings(
                 depthwise="Depthwise",
                 leafwise="lossguide Lossguide leaf-wise",
@@ -241,7 +241,7 @@ class BoostingSettings:
         int | None,
         _shape(
             "Depth",
-            "The most splits from root to leaf; 0 for no limit. Empty: 6, or none for leafwise growth.",
+            "The most splits from root to leaf; 0 for no limit. Empty: none if leafwise, otherwise 6.",
             common=True,
             ge=-1,
             le=100_000,
@@ -252,7 +252,7 @@ class BoostingSettings:
         int | None,
         _shape(
             "Leaves",
-            "The most leaves in a tree; 0 for no limit. Empty: no limit, or 31 for leafwise growth.",
+            "The most leaves in a tree; 0 for no limit. Empty: 31 if leafwise, otherwise none.",
             ge=0,
             le=131_072,
             aliases=("num_leaves", "max_leaf_nodes"),
@@ -294,7 +294,7 @@ class BoostingSettings:
         float | None,
         _penalty(
             "L2 penalty",
-            "Shrinks leaf values. Empty: 1, or 0 for the linear booster.",
+            "Shrinks leaf values. Empty: about two rows' worth, or 0 for the linear booster.",
             aliases=("lambda", "lambda_l2", "l2_regularization", "l2_leaf_reg"),
         ),
     ] = None
@@ -313,7 +313,7 @@ class BoostingSettings:
         float | None,
         _penalty(
             "Least leaf weight",
-            "The hessian sum that a leaf needs. Empty: 1.",
+            "The hessian sum that a leaf needs. Empty: ten rows' worth.",
             aliases=("min_sum_hessian_in_leaf",),
         ),
     ] = None
@@ -334,16 +334,21 @@ class BoostingSettings:
     ] = None
 
     subsample: Annotated[
-        float, _share("Row share", "The share of rows that each round sees.", aliases=("bagging_fraction",))
-    ] = 1.0
+        float | None,
+        _share(
+            "Row share",
+            "The share of rows that each round sees. Empty: 0.8 on small tables, otherwise 1.",
+            aliases=("bagging_fraction",),
+        ),
+    ] = None
     max_features: Annotated[
-        float,
+        float | None,
         _share(
             "Columns per split",
-            "The share of the level's columns that each split may use.",
+            "The share of columns that each split may use. Empty: 0.5 on small tables, otherwise 1.",
             aliases=("colsample_bynode", "feature_fraction_bynode"),
         ),
-    ] = 1.0
+    ] = None
     colsample_bylevel: Annotated[
         float, _share("Columns per level", "The share of the tree's columns that each level may use.")
     ] = 1.0
@@ -381,11 +386,13 @@ class BoostingSettings:
         _category(
             "Category smoothing", "Rows' worth of evidence before a category is trusted.", ge=0, le=1e30
         ),
-    ] = 10.0
+    ] = 100.0
     cat_l2: Annotated[
         float,
-        _category("Category penalty", "Extra L2 penalty on the gain of a split on a set.", ge=0, le=1e30),
-    ] = 10.0
+        _category(
+            "Category penalty", "Extra L2 penalty on the gain of a set, in rows' worth.", ge=0, le=1e30
+        ),
+    ] = 100.0
 
     drop_rate: Annotated[
         float,

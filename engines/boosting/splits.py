@@ -234,10 +234,12 @@ def rank_categories(growth: Growth, group: Int64s, size: int, feature: int, scra
             weights[code] += hessians[code] - hessian
             gradient, hessian = gradients[code], hessians[code]
     smoothing, keys = growth.category_smoothing * growth.row_hessian, scratch.cells
+    # A tenth of the smoothing is enough, and so is half of an average category, but never two rows.
+    least = min(smoothing / 10, max(growth.all_rows / (2 * bins), 2.5) * growth.row_hessian)
     ranked = 0
     for code in range(bins):
         keys[ranked] = sort_key(pulls[code] / (weights[code] + smoothing), code)
-        ranked += weights[code] > smoothing / 2
+        ranked += weights[code] > least
     sort_keys(keys, ranked, scratch.ranking)
     scratch.ranked = ranked
 

@@ -68,16 +68,14 @@ class BoostingTrainer:
 
     @property
     def headline(self) -> str:
-        others = [name for name in self.datasets if name not in ("train", "test")]
-        split = (
-            "valid" if "valid" in others else "train" if self.settings.eval_train or not others else others[0]
-        )
+        others = list(self.datasets)[1:]
+        split = "valid" if "valid" in others else others[0] if others else "train"
         return f"{split}/{self._evaluation.names[0]}"
 
     @property
     def learning_rate(self) -> float:
         """The next round's."""
-        rate = defaults.learning_rate(self.settings, self._problem.rows)
+        rate = defaults.learning_rate(self.settings, self._problem.rows, self.step + 1)
         return rate * self.settings.learning_rate_decay**self.step
 
     @property

@@ -19,7 +19,7 @@ from .recording import TreeLog
 from .settings import BoostingSettings
 
 _live_values = operator.attrgetter(
-    *("reg_lambda", "reg_alpha", "gamma", "min_child_weight", "min_samples_leaf", "max_delta_step"),
+    *("reg_alpha", "gamma", "min_samples_leaf", "max_delta_step"),
     *("subsample", "max_features", "colsample_bylevel", "colsample_bytree"),
 )
 
@@ -47,7 +47,8 @@ class TreeBooster:
         self._configured: tuple[Any, ...] = ()
 
     def boost(self, settings: BoostingSettings, step: int, rate: float) -> None:
-        gradients, builder, log = self._problem.gradients, self._builder, self._log
+        problem = self._problem
+        gradients, builder, log = problem.gradients, self._builder, self._log
         growth, key = builder.growth, _round_key(settings.random_state or 0, step)
         weight = self._dart.drop(settings, step, rate, key) if settings.booster == "dart" else 1.0
         gradients.compute()
@@ -62,7 +63,15 @@ class TreeBooster:
         growth.learning_rate, growth.row_key = rate, key
         for output, totals in enumerate(gradients.totals):
             growth.tree_key = key ^ (output + 1) << 40
-            builder.grow(output, totals, self._least_hessian, self._least_rows)
+            growth.penalty = defaults.penalty(settings, problem, totals)
+            least_hessian, least_rows = (
+                defaults.least_hessian(settings, problem, totals),
+                settings.min_samples_leaf,
+            )
+            if problem.objective.has_unit_hessian and not uneven:
+                # Hessians are then row counts.
+                least_hessian, least_rows = max(least_hessian, least_rows), 0
+            builder.grow(output, totals, least_hessian, least_rows)
             if self._leaf_rule:
                 self._refit_leaves(rate)
             for table in self._tables:
@@ -70,8 +79,8 @@ class TreeBooster:
             log.close_tree(step, output, weight)
         if self._unbinned:
             newest = slice_trees(log.trees(), len(log.steps) - len(gradients.totals), len(log.steps))
-            for name, part in self._problem.margins_of(newest, self._unbinned):
-                self._problem.margins[name] += part
+            for name, part in problem.margins_of(newest, self._unbinned):
+                problem.margins[name] += part
         self._dart.put_back()
 
     def model(self, **fields: Any) -> TreeModel:
@@ -85,18 +94,13 @@ class TreeBooster:
     def _configure(self, settings: BoostingSettings, thinned: bool, uneven: bool) -> None:
         problem, builder = self._problem, self._builder
         builder.growth.update(
-            penalty=defaults.penalty(settings, problem.row_weight),
             l1_penalty=settings.reg_alpha,
             least_gain=settings.gamma,
             largest_step=defaults.largest_step(settings, problem.objective),
         )
-        self._least_hessian = defaults.least_hessian(settings, problem.row_weight)
-        self._least_rows = settings.min_samples_leaf
-        if problem.objective.has_unit_hessian and not uneven:
-            # Hessians are then row counts.
-            self._least_hessian, self._least_rows = max(self._least_hessian, self._least_rows), 0
-        builder.sample_rows(settings.subsample, skip_zeros=thinned or (uneven and self._least_rows > 1))
-        builder.sample_features(settings.colsample_bytree, settings.colsample_bylevel, settings.max_features)
+        row_share, column_share = defaults.sampling(settings, problem)
+        builder.sample_rows(row_share, skip_zeros=thinned or (uneven and settings.min_samples_leaf > 1))
+        builder.sample_features(settings.colsample_bytree, settings.colsample_bylevel, column_share)
 
     def _refit_leaves(self, rate: float) -> None:
         """Give each leaf the value that best fits its rows' residuals, and each split its leaves' mean."""
