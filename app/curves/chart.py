@@ -131,24 +131,24 @@ class Chart(Plot):
                 rows,
             )
 
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
-        super().resizeEvent(event)
+    def resizeEvent(self, ev: QResizeEvent | None) -> None:
+        super().resizeEvent(ev)
         # pyqtgraph calls this from its constructor, before there are lines.
         if self.__dict__.get("lines"):
-            self.item.layout.activate()
+            self.item.layout.activate()  # pyright: ignore[reportAttributeAccessIssue]
             self.redraw()
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        if event.button() != Qt.MouseButton.LeftButton or not self.lines:
+    def mousePressEvent(self, ev: QMouseEvent) -> None:
+        if ev.button() != Qt.MouseButton.LeftButton or not self.lines:
             return
-        self._pressed_at = self._dragged_to = event.position().x()
+        self._pressed_at = self._dragged_to = ev.position().x()
         self._cursor_before_click = self.view.cursor
         self._drag = "cursor" if self._is_on_cursor(self._pressed_at) else "click"
 
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        pixel, frame = event.position().x(), self.frame
+    def mouseMoveEvent(self, ev: QMouseEvent) -> None:
+        pixel, frame = ev.position().x(), self.frame
         if self._drag == "click" and abs(pixel - self._pressed_at) > _GRIP:
-            selects = self.view.zoom is None or event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+            selects = self.view.zoom is None or ev.modifiers() & Qt.KeyboardModifier.ShiftModifier
             self._drag = "select" if selects else "pan"
         if self._drag == "pan":
             self.view.pan(frame.x_under(self._dragged_to) - frame.x_under(pixel))
@@ -160,26 +160,26 @@ class Chart(Plot):
         inside = frame.area.left() <= pixel <= frame.area.right()
         self.view.set_crosshair(frame.x_under(pixel) if inside and self._drag != "pan" else None)
 
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+    def mouseReleaseEvent(self, ev: QMouseEvent) -> None:
         drag, self._drag = self._drag, ""
         if drag == "click":
-            self._request_cursor(event.position().x())
+            self._request_cursor(ev.position().x())
         elif drag == "select":
             self.view.zoom_to(
                 *sorted(self.frame.x_under(pixel) for pixel in (self._pressed_at, self._dragged_to))
             )
 
-    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+    def mouseDoubleClickEvent(self, ev: QMouseEvent) -> None:
         self.view.cursor_requested.emit(self._cursor_before_click)
         self.view.reset_zoom()
 
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        if self.wheel_zooms or event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-            self.view.zoom_by(1.002 ** event.angleDelta().y(), self.frame.x_under(event.position().x()))
+    def wheelEvent(self, ev: QWheelEvent) -> None:
+        if self.wheel_zooms or ev.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.view.zoom_by(1.002 ** ev.angleDelta().y(), self.frame.x_under(ev.position().x()))
         else:
-            event.ignore()
+            ev.ignore()
 
-    def leaveEvent(self, event: QEvent) -> None:
+    def leaveEvent(self, ev: QEvent) -> None:
         self._hovered = False
         self.view.set_crosshair(None)
 
@@ -191,7 +191,8 @@ class Chart(Plot):
 
     def _is_on_cursor(self, pixel: float) -> bool:
         return (
-            self.view.cursor is not None and abs(self.frame.x(self.x_of(self.view.cursor)) - pixel) <= _GRIP
+            self.view.cursor is not None
+            and abs(float(self.frame.x(self.x_of(self.view.cursor))) - pixel) <= _GRIP
         )
 
     def _request_cursor(self, pixel: float) -> None:

@@ -1,6 +1,6 @@
 """What a chart draws, worked out without Qt: lines, bands, markers and the range that holds them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -37,6 +37,8 @@ class Line:
     dashes: tuple[float, ...] = ()
     best_of: Track | None = None
     """The track whose best point is marked."""
+    bounds: list[Track] = field(default_factory=list)
+    """The low and high ends of an interval that the run logged."""
     ghost: bool = False
     """A fork's parent, drawn faintly for reference."""
     root: tuple[Track, int] | None = None
@@ -102,11 +104,14 @@ def shape_of(line: Line, options: Options, left: float, right: float, pixels: in
     shape = Shape(line, (x, scaled(y, log)), broken, best=best)
     if raw:
         shape.raw = (x, scaled(raw[0], log))
+    if len(line.bounds) == 2 and not line.ghost:
+        low, high = (scaled(bound.sample(x, options.smoothing), log) for bound in line.bounds)
+        shape.band = (low, high)
     if line.root and options.axis == "step":
         parent, step = line.root
         height = parent.drawn_values(options.smoothing)[parent.index_of(step)]
         shape.branch = (float(step), float(scaled(height, log)))
-        if step < x[0] == track.steps[0]:
+        if step < x[0] == track.steps[0] and not shape.band:
             shape.points = (np.append(step, x), scaled(np.append(height, y), log))
     return shape
 

@@ -18,7 +18,13 @@ def chart_and_split(name: str) -> tuple[str, str]:
     start, _, last = name.rpartition("/")
     if start and _SPLIT.fullmatch(last):
         return start, last
-    return name, ""
+    chart, versus, opponent = name.partition("_vs_")
+    return (chart, f"vs {opponent}") if versus else (name, "")
+
+
+def bounds_of(name: str) -> tuple[str, str]:
+    """The metrics that, if a run logs both, are drawn as a band round this one."""
+    return f"{name}_low", f"{name}_high"
 
 
 def is_training(split: str) -> bool:
@@ -28,13 +34,15 @@ def is_training(split: str) -> bool:
 def has_best(name: str) -> bool:
     """Whether a best point means anything: it does for a score, but not for a learning rate or on training rows."""
     split = chart_and_split(name)[1]
-    return not is_training(split) and bool(split or higher_is_better(name))
+    return not is_training(split) and bool(_SPLIT.fullmatch(split) or (higher_is_better(name) and not split))
 
 
 def charts_of(names: Iterable[str], headline: str = "") -> dict[str, list[str]]:
     """Metric names by chart. The headline's chart comes first."""
     charts: dict[str, list[str]] = {}
-    for name in dict.fromkeys(names):
+    names = dict.fromkeys(names)
+    bounds = {each for name in names if names.keys() >= set(bounds_of(name)) for each in bounds_of(name)}
+    for name in (name for name in names if name not in bounds):
         charts.setdefault(chart_and_split(name)[0], []).append(name)
     leading = chart_and_split(headline)[0]
     return {chart: charts[chart] for chart in sorted(charts, key=lambda chart: chart != leading)}

@@ -153,9 +153,9 @@ def _ink(x: np.ndarray, y: np.ndarray) -> float:
     return float(np.nansum(np.abs(np.diff(y)))) + len(x)
 
 
-def _stretches(known: np.ndarray) -> np.ndarray:
+def _stretches(known: np.ndarray) -> list[list[int]]:
     """The (start, stop) of each unbroken stretch of true values."""
-    return np.flatnonzero(np.diff(known, prepend=False, append=False)).reshape(-1, 2)
+    return np.flatnonzero(np.diff(known, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 
 def _polygon(x: np.ndarray, y: np.ndarray) -> QPolygonF:

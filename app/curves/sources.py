@@ -12,7 +12,7 @@ from ...experiments.record import RunRecord
 from ...experiments.series import MetricReader
 from ...experiments.spreadsheet import as_text_cell
 from .lines import Line
-from .names import chart_and_split, has_best, is_training
+from .names import bounds_of, chart_and_split, has_best, is_training
 from .track import Axis, Track
 
 _DASHED = (5.0, 3.0)
@@ -91,6 +91,8 @@ def lines_of(names: Sequence[str], groups: Sequence[Sequence[Source]], axis: Axi
             line = Line(run_name, name, split, first.colour, tracks, dashes, ghost=first.ghost)
             if has_best(name) and len(group) == 1 and not first.ghost:
                 line.best_of = first.track(name, None, axis)
+            if len(tracks) == 1:
+                line.bounds = [track for bound in bounds_of(name) for track in first.tracks(bound, axis)]
             parent = by_id.get(first.record.parent or "")
             if parent and name in parent.metrics.names() and (root := parent.track(name, None, axis)):
                 line.root = (root, first.record.parent_step)

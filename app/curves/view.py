@@ -116,7 +116,9 @@ class CurvesView(QWidget):
     def _make_bar(self) -> QWidget:
         self.axis = Segments("Horizontal axis", ["Step", "Time"])
         self.log = QCheckBox("Log scale")
-        self.smoothing = QSlider(Qt.Orientation.Horizontal, maximum=len(_SMOOTHINGS) - 1, pageStep=3)
+        self.smoothing = QSlider(Qt.Orientation.Horizontal)
+        self.smoothing.setMaximum(len(_SMOOTHINGS) - 1)
+        self.smoothing.setPageStep(3)
         self.smoothing.setAccessibleName("Smoothing")
         self.smoothing.setFixedWidth(90)
         self._smoothing_text = Label("off", tone="muted")
@@ -223,6 +225,8 @@ class CurvesView(QWidget):
         if self.state is None or not self.isVisible():
             return
         solid = [source for source in self._sources.values() if not source.ghost]
+        for control in (self.axis, self.log, self.smoothing, self.averaging, self.filter):
+            control.setDisabled(self.usage.isChecked())
         if self.usage.isChecked():
             self._draw_usage(solid)
             return

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QLineEdit, QMenu, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLineEdit, QMenu, QStackedWidget, QWidget
 
 from ...engines.errors import InputError, SettingsError
 from ...engines.files import write_whole
@@ -19,10 +19,11 @@ from ...experiments.tables.settings import TableSettings
 from ...experiments.workspace import Workspace
 from .. import theme
 from ..tasks import Background, error_text
-from ..widgets.controls import STRETCH, Segments, button, column, row, rule, tool_button
+from ..widgets.controls import STRETCH, Segments, button, column, panes, row, rule, scrolled, tool_button
 from ..widgets.dialogs import ask_open_path, ask_save_path, reporting_errors
 from ..widgets.labels import Label, as_caption
 from ..widgets.placeholder import Placeholder
+from .example_cards import ExampleCards
 from .field import Field
 from .settings_form import SettingsForm
 
@@ -41,6 +42,7 @@ class NewRunPage(QWidget):
         super().__init__()
         self._workspace = workspace
         self._forms: dict[str, SettingsForm] = {}
+        self._invitations: dict[str, QWidget] = {}
         self._columns: list[str] = []
         self.panel: DataPanel | None = None
         self._launching = Background(self)
@@ -50,12 +52,7 @@ class NewRunPage(QWidget):
         self._stack.setMinimumWidth(400)
         self._side = QStackedWidget()
         self._side.setMinimumWidth(240)
-        self._invitation = Placeholder()
-        self._side.addWidget(self._invitation)
-        split = QSplitter(childrenCollapsible=False, handleWidth=1, objectName="shell")
-        split.addWidget(self._stack)
-        split.addWidget(self._side)
-        split.setStretchFactor(1, 1)
+        split = panes(self._stack, self._side)
         split.setSizes([_FORM_WIDTH, 520])
         self._bar = Placeholder.bar()
         self._bar.hide()
@@ -202,6 +199,8 @@ class NewRunPage(QWidget):
             form.changed.connect(self._on_changed)
             form.field_made.connect(self._extend_field)
             self._stack.addWidget(form)
+            self._invitations[self.kind] = self._make_invitation()
+            self._side.addWidget(self._invitations[self.kind])
         has_table = "data" in self.form.definitions
         if has_table and isinstance(before, SettingsForm) and "data" in before.definitions:
             table = {key: value for key, value in before.readable_values().items() if key in _TABLE_KEYS}
@@ -226,8 +225,7 @@ class NewRunPage(QWidget):
     def _preview(self) -> None:
         values = self.form.readable_values()
         if not values.get("data"):
-            self._side.setCurrentWidget(self._invitation)
-            self._invite()
+            self._side.setCurrentWidget(self._invitations[self.kind])
             return
         if self.panel is None:
             from ..data.panel import DataPanel
@@ -240,15 +238,20 @@ class NewRunPage(QWidget):
         self._side.setCurrentWidget(self.panel)
         self.panel.show_table(values)
 
-    def _invite(self) -> None:
+    def _make_invitation(self) -> QWidget:
+        """What stands beside the form until there is a table to show."""
+        words = Placeholder()
         if "data" in self.form.definitions:
             detail = "CSV, Parquet, Excel, ARFF or libsvm. You see its columns before anything is trained."
-            self._invitation.show_empty(
-                "Drop a data file here", detail, ("Choose a file…", self._ask_for_table)
-            )
+            words.show_empty("Drop a data file here", detail, ("Choose a file…", self._ask_for_table))
         else:
             detail = "A network learns a game by playing itself. While it trains you can see it think, and play it."
-            self._invitation.show_empty("No data needed", detail)
+            words.show_empty("No data needed", detail)
+        cards = ExampleCards((each for each in examples().values() if each.kind == self.kind), across=2)
+        cards.chosen.connect(lambda example: self.load(example.path))
+        layout = column(words, Label("Or fill the form from an example", tone="muted"), cards, margin=24)
+        layout.setStretchFactor(words, 1)
+        return scrolled(layout)
 
     def _ask_for_table(self) -> None:
         if path := ask_open_path(self, "Choose a data file"):

@@ -104,9 +104,10 @@ class RunModel(QAbstractTableModel):
         return self.store.records.get(self.rows[index.row()].key) if index.isValid() else None
 
     def selected(self) -> list[RunRecord]:
-        places = sorted(
-            {row for span in self.selection.selection() for row in range(span.top(), span.bottom() + 1)}
-        )
+        # By ranges, since listing each index of ten thousand selected rows is slow.
+        selection = self.selection.selection()
+        spans = (selection.at(number) for number in range(selection.count()))
+        places = sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
         return [record for place in places if (record := self.store.records.get(self.rows[place].key))]
 
     def select(self, run_id: str) -> None:

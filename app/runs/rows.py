@@ -55,13 +55,19 @@ class _RowPainter(QStyledItemDelegate):
             )
             line.setRight(line.right() - used.width() - 8)
         painter.setFont(theme.font(bold=record is None))
-        _paint_text(
-            painter, line, record.name if record else row.heading or "", "text", Qt.TextElideMode.ElideMiddle
-        )
+        _paint_text(painter, line, self._title(row, record), "text", Qt.TextElideMode.ElideMiddle)
         if tall:
             below.setLeft(line.left())
             self._paint_details(painter, below, row, record)
         painter.restore()
+
+    def _title(self, row: Row, record: RunRecord | None) -> str:
+        """Under its sweep, a trial does without the sweep's name."""
+        if record is None:
+            return row.heading or ""
+        runs = self._view.runs
+        sweep = runs.store.records.get(record.sweep or "") if row.nested and not runs.how.group else None
+        return record.name.replace(f"{sweep.name}-", "trial ", 1) if sweep else record.name
 
     def _paint_tick(self, painter: QPainter, centre: QPoint, row: Row, record: RunRecord | None) -> None:
         colour = theme.run_colour(record) if record else theme.colour("muted")

@@ -66,13 +66,13 @@ class RunTable(QWidget):
             return
         runs = self._runs
         ids = (run_id for each in runs.rows if not each.nested for run_id in (each.key, *each.members))
-        metrics, settings = telling_keys(
-            [record for run_id in ids if (record := runs.store.records.get(run_id))]
-        )
-        which = "last" if self.which.index else "best"
+        records = [record for run_id in ids if (record := runs.store.records.get(run_id))]
+        metrics, settings = (keys[:_MOST_COLUMNS] for keys in telling_keys(records))
+        which, leading = "last" if self.which.index else "best", {record.headline for record in records}
         runs.set_columns(
-            [f"{which}/{name}" for name in metrics[:_MOST_COLUMNS]]
-            + [f"config/{key}" for key in settings[:_MOST_COLUMNS]]
+            [f"{which}/{name}" for name in metrics if name in leading]
+            + [f"config/{key}" for key in settings]
+            + [f"{which}/{name}" for name in metrics if name not in leading]
         )
         header = self.rows.horizontalHeader()
         if runs.columns != self._sized:

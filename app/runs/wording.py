@@ -32,7 +32,7 @@ def status_text(record: RunRecord, queue: list[str]) -> str:
         return "starting"
     if record.id in queue:
         return "queued, next" if queue[0] == record.id else f"queued, {queue.index(record.id)} ahead"
-    return record.status
+    return "pruned" if record.info.get("pruned") and record.status == "stopped" else record.status
 
 
 def step_text(record: RunRecord) -> str:

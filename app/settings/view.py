@@ -36,9 +36,10 @@ def entries_of(state: RunState) -> Iterator[Entry]:
             continue
         if setting := definitions.get(key):
             text, about = value_text(value), setting.about
-            yield Entry(
-                about.section, about.label, text, key, about.help, text == value_text(setting.default)
-            )
+            is_default = text == value_text(setting.default)
+            if value is None and (chosen := record.info.get("plan", {}).get(key)) is not None:
+                text = f"{value_text(chosen)} (automatic)"
+            yield Entry(about.section, about.label, text, key, about.help, is_default)
         else:
             yield Entry("Settings", key, value_text(value))
     for change in record.changes:
@@ -72,7 +73,9 @@ class SettingsView(RunView):
         self.search.setFixedWidth(200)
         self.defaults = QCheckBox("Show defaults")
         self.copy = tool_button("content-copy", "Copy every setting as TOML", self._copy, text="Copy as TOML")
-        self.tree = QTreeWidget(columnCount=3, rootIsDecorated=False, indentation=0, uniformRowHeights=True)
+        self.tree = QTreeWidget(columnCount=3)
+        self.tree.setIndentation(0)
+        self.tree.setItemsExpandable(False)
         self.tree.setHeaderLabels(["Setting", "Value", "Key"])
         self.tree.setAccessibleName("Settings of this run")
         header = self.tree.header()

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSizePolicy,
+    QSplitter,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -75,7 +76,7 @@ def _filled(
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(spacing)
     for item in items:
-        if item is STRETCH:
+        if item is None:
             layout.addStretch(1)
         elif isinstance(item, QLayout):
             layout.addLayout(item)
@@ -98,6 +99,16 @@ def rule() -> QFrame:
     frame.setProperty("rule", True)
     frame.setFixedHeight(1)
     return frame
+
+
+def panes(side: QWidget, main: QWidget) -> QSplitter:
+    """Two widgets with a hairline between them that can be dragged. `main` takes up the slack."""
+    split = QSplitter(childrenCollapsible=False, handleWidth=1)
+    split.setObjectName("shell")
+    split.addWidget(side)
+    split.addWidget(main)
+    split.setStretchFactor(1, 1)
+    return split
 
 
 def scrolled(layout: QLayout) -> QScrollArea:

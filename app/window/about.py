@@ -53,7 +53,7 @@ def show_about(parent: QWidget) -> None:
 
 def _table(title: str, entries: dict[str, str]) -> QBoxLayout:
     form = QFormLayout()
-    form.setVerticalSpacing(4)
+    form.setVerticalSpacing(3)
     form.setHorizontalSpacing(16)
     for key, meaning in entries.items():
         form.addRow(Label(key), Label(meaning, tone="muted"))

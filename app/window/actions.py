@@ -66,7 +66,7 @@ class Actions:
         return self.named[name]
 
     def make_toolbar(self, *trailing: QWidget) -> QToolBar:
-        bar = QToolBar("Toolbar", movable=False, iconSize=QSize(16, 16), objectName="toolbar")
+        bar = QToolBar("Toolbar", movable=False, iconSize=QSize(16, 16))
         bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         bar.toggleViewAction().setVisible(False)
         bar.addWidget(button("New run", self["new"].trigger, icon="plus", primary=True))

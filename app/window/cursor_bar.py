@@ -16,7 +16,10 @@ class CursorBar(QWidget):
         super().__init__()
         self._state: RunState | None = None
         self._unit = Label(tone="muted")
-        self.step = QSpinBox(keyboardTracking=False, accelerated=True, showGroupSeparator=True)
+        self.step = QSpinBox()
+        self.step.setKeyboardTracking(False)
+        self.step.setAccelerated(True)
+        self.step.setGroupSeparatorShown(True)
         self.step.setAccessibleName("Step under the cursor")
         self.step.setFixedWidth(96)
         self.slider = QSlider(Qt.Orientation.Horizontal)

@@ -107,7 +107,7 @@ class Header(QWidget):
         if broken and self._ending != (record.status, record.message):
             self._ending = (record.status, record.message)
             self.message.setText(f"{record.status.capitalize()}: {record.message[:500]}")
-            lines = [line for line in state.run.log_text(4096).splitlines() if line.strip()]
+            lines = [line for line in state.run.log_text(4096).splitlines() if line.strip(" ^~")]
             self.log_end.setText("\n".join(lines[-_LOG_LINES:]))
             self.log_end.setVisible(bool(lines))
             self.resume.setVisible(record.kind not in ("tracked", "imported"))

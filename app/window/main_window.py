@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QByteArray, QPoint, QSettings, QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QGuiApplication, QIcon
-from PySide6.QtWidgets import QLineEdit, QMainWindow, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLineEdit, QMainWindow, QStackedWidget, QWidget
 
 from ...engines.errors import InputError
 from ...experiments.importing import IMPORT_SUFFIXES
@@ -22,6 +22,7 @@ from ..runs.rows import RunRows
 from ..runs.sidebar import Sidebar
 from ..runs.store import RunStore
 from ..runs.table import RunTable
+from ..widgets.controls import panes
 from ..widgets.dialogs import ask_open_path
 from ..widgets.labels import as_html, restyle
 from .about import FILTERS
@@ -61,13 +62,11 @@ class MainWindow(QMainWindow):
         self.sidebar = Sidebar(self.runs)
         self.run_page = RunPage(self.store, self.live)
         self.filter = self._make_filter()
-        self.pages = QStackedWidget(objectName="page")
+        self.pages = QStackedWidget()
+        self.pages.setObjectName("page")
         self.pages.addWidget(QWidget())
         self.pages.addWidget(self.run_page)
-        self._split = QSplitter(objectName="shell", handleWidth=1, childrenCollapsible=False)
-        self._split.addWidget(self.sidebar)
-        self._split.addWidget(self.pages)
-        self._split.setStretchFactor(1, 1)
+        self._split = panes(self.sidebar, self.pages)
         self.acts = Actions(self)
 
         self.setWindowTitle("Sapwood")
@@ -105,7 +104,7 @@ class MainWindow(QMainWindow):
             from .welcome import Welcome
 
             self._welcome = Welcome()
-            self._welcome.example_chosen.connect(self.commands.launch_example)
+            self._welcome.examples.chosen.connect(lambda example: self.commands.launch_example(example.name))
             self._welcome.file_wanted.connect(self.ask_and_open)
             self.pages.addWidget(self._welcome)
         return self._welcome

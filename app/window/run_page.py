@@ -127,11 +127,14 @@ class RunPage(QWidget):
             if len(self._compared) > _MOST_CHARTED
             else ""
         )
-        self._set_titles(tabs_of(state, compared=len(self._compared) > 1))
+        self._set_titles(tabs_of(state, compared=self._is_compared(state)))
         if "Curves" in self.views:
             self._chart()
         if self.tab == "Compare" and "Compare" in self.views:
             self.views["Compare"].show_runs(self._compared)
+
+    def _is_compared(self, state: RunState) -> bool:
+        return any(run_id != state.run.id for run_id in self._ticked)
 
     def _runs_to_compare(self, record: RunRecord) -> list[str]:
         records = self._store.records
@@ -211,8 +214,9 @@ class RunPage(QWidget):
             state.set_record(records[state.run.id])
             # A script may hand over its model at any time.
             if state.record.kind == "tracked" and "Trees" not in self._titles:
-                self._set_titles(tabs_of(state, compared=len(self._compared) > 1))
-        if any(records[run_id].sweep == state.run.id and run_id not in self._compared for run_id in ids):
+                self._set_titles(tabs_of(state, compared=self._is_compared(state)))
+        trials = (records[run_id] for run_id in ids if records[run_id].sweep == state.run.id)
+        if any(trial.id not in self._compared or not trial.active for trial in trials):
             self._arrange()
 
     def _on_published(self, run_id: str, topic: str, content: bytes) -> None:

@@ -69,6 +69,13 @@ def test_folds_are_drawn_as_a_mean_and_band(workspace, open_window, chart_of):
     assert (shape.points[1].tolist(), shape.band[0].tolist()) == ([2, 3], [1, 2])
 
 
+def test_a_logged_interval_is_a_band_and_not_charts_of_its_own(logged_run, open_window, chart_of):
+    logged_run("run", {"elo": [5.0, 7.0], "elo_low": [4.0, 5.0], "elo_high": [6.0, 9.0]})
+    window = open_window()
+    assert np.array(chart_of(window, "elo").shapes[0].band).tolist() == [[4, 5], [6, 9]]
+    assert window.run_page.views["Curves"].grid.names == ["elo"]
+
+
 def test_a_window_opened_mid_run_has_the_whole_curve_and_it_goes_on(workspace, open_window, chart_of, until):
     with track("live") as tracker:
         first = open_window()

@@ -35,7 +35,7 @@ print(sorted({"numba", "numpy", "polars", "pyqtgraph", "scipy", "sklearn", "torc
 def test_an_empty_workspace_offers_every_example(open_window):
     window = open_window()
     assert window.pages.currentWidget() is window.welcome
-    assert set(window.welcome.examples) == set(examples())
+    assert set(window.welcome.examples.buttons) == set(examples())
 
 
 def test_the_layout_is_remembered(logged_run, open_window):
