@@ -47,7 +47,7 @@ class ClassPage(Page):
         self._shown, self._names = (scoring, evaluation), [str(label) for label in model.schema.classes]
         self.threshold.setVisible(evaluation.classes == 2)
         self.threshold.show_saved(model.threshold)
-        weighted = (scoring.scored.weight != 1).any()
+        weighted = bool((scoring.scored.weight != 1).any())
         self._matrix_caption.remark.setText(f"{'Weighted rows. ' * weighted}Click a cell to list its rows")
         name = self._names[evaluation.focus]
         figures = (evaluation.focus_auc, evaluation.focus_precision, evaluation.focus_brier)
@@ -74,12 +74,13 @@ class ClassPage(Page):
 
         def figures(title: str, values: np.ndarray, baselines: np.ndarray, tip: str) -> Column:
             def text(at: int) -> str:
-                return f"{figure_text(values[at], 2)} ({baselines[at]:.2f})"
+                value = "–" if np.isnan(values[at]) else f"{values[at]:.2f}"
+                return f"{value} ({baselines[at]:.2f})".replace("0.", ".")
 
             return Column(
                 title,
                 text,
-                80,
+                78,
                 tip=f"In brackets, {tip}",
                 tone=lambda at: "text" if values[at] > baselines[at] else "bad",
             )
@@ -87,7 +88,7 @@ class ClassPage(Page):
         calls = confusion.predicted / confusion.cells.sum()
         columns = [
             Column("Class", names.__getitem__, 0),
-            Column("Rows", lambda at: count_text(confusion.support[at]), 48, numeric=True),
+            Column("Rows", lambda at: count_text(confusion.support[at]), 54, numeric=True),
             figures("Precision", confusion.precision, confusion.frequency, "that of guessing"),
             figures(
                 "Recall",

@@ -107,6 +107,7 @@ class ConfusionChart(PaintedFigure):
         for actual, predicted in np.argwhere(cells > (-1 if roomy else 0)).tolist():
             box, count = self.cell_box(actual, predicted), count_text(cells[actual, predicted])
             if roomy:
+                count = f"{cells[actual, predicted]:,.0f}" if 100 < cells[actual, predicted] < 1e6 else count
                 self._large.write(painter, box.translated(0, -8), count, "text", CENTRE)
                 self._small.write(
                     painter, box.translated(0, 9), percent_text(shares[actual, predicted]), "text", CENTRE

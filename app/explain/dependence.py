@@ -87,7 +87,7 @@ class DependencePage(QSplitter):
     def _draw(self) -> None:
         if self._shown is None:
             return
-        explanation, attribution, dependence, output = self._shown
+        explanation, _, dependence, output = self._shown
         model, name = explanation.model, dependence.axis.feature.name
         predicted = output_names(model)[output]
         predicted = {

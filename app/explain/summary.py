@@ -8,8 +8,8 @@ from ...engines.trees.model import TableModel
 from ...experiments.inspection.attribution import Attribution, swarm_offsets
 from ...experiments.inspection.wording import margin_name, value_text
 from .. import theme
-from ..inspection.inks import level_colour, signed_text
-from ..inspection.lettering import CENTRE, RIGHT
+from ..inspection.inks import class_colour, level_colour, signed_text
+from ..inspection.lettering import CENTRE, RIGHT, Lettering
 from ..inspection.plots import nearest_dot, paint_dots
 from ..widgets.numbers import number_text
 from .colouring import dot_colours
@@ -26,6 +26,7 @@ class SummaryChart(Ladder):
     def __init__(self) -> None:
         super().__init__("Summary of contributions")
         self._shown: tuple[TableModel, Attribution, int] | None = None
+        self._tiny = Lettering(0.8, bold=True)
         self._order = np.zeros(0, np.intp)
         self._dots: list[tuple[np.ndarray, np.ndarray]] = []
 
@@ -64,9 +65,24 @@ class SummaryChart(Ladder):
             self.small.write(painter, box, number_text(mean, 2), "muted", RIGHT)
             y = box.center().y() + swarm_offsets(shares[line], self.low, self.high) * (self.rung / 2 - 3)
             self._dots.append((self.x_of(shares[line]), y))
-            inks, ink_of, _ = dot_colours(feature, attribution.values[place, :_MOST_DOTS])
+            inks, ink_of, legend = dot_colours(feature, attribution.values[place, :_MOST_DOTS])
             paint_dots(painter, *self._dots[-1], inks, ink_of, 4)
+            if feature.categories is not None:
+                self._name_categories(painter, self._dots[-1][0], box.top(), ink_of, legend)
         self._paint_key(painter)
+
+    def _name_categories(
+        self, painter: QPainter, x: np.ndarray, top: float, ink_of: np.ndarray, legend: list[tuple[int, str]]
+    ) -> None:
+        """Categories are neither high nor low, so the commonest are named where they lie, if there is room."""
+        taken: list[QRectF] = []
+        for ink, name in legend if np.ptp(x) > 40 else ():
+            width = min(110, self._tiny.width(name)) + 6
+            box = QRectF(np.median(x[ink_of == ink]) - width / 2, top - 2, width, 12)
+            if not any(box.intersects(other) for other in taken):
+                taken.append(box)
+                painter.fillRect(box, theme.colour("surface", 0.75))
+                self._tiny.write(painter, box, name, class_colour(ink), CENTRE)
 
     def _paint_key(self, painter: QPainter) -> None:
         left, top = self.width() - _KEY + 8.0, self.area.top()

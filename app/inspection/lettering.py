@@ -1,7 +1,7 @@
 """One line of plain text in a box, for widgets that paint themselves."""
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter
 
 from .. import theme
 
@@ -15,7 +15,6 @@ class Lettering:
 
     def __init__(self, scale: float = 1.0, *, bold: bool = False) -> None:
         self.font = theme.font(scale, bold=bold)
-        self.font.setFeature(QFont.Tag("tnum"), 0)
         self.metrics = QFontMetricsF(self.font)
         self._fitted: dict[tuple[str, int], str] = {}
 

@@ -136,7 +136,7 @@ class RowEditor(QWidget):
     ) -> None:
         """`before` is the outputs without the user's edits."""
         self.prediction.setText(_prediction_text(model, outputs))
-        facts = [f"Predicted {model.schema.target} at {self._view.step_text(model.steps)}"]
+        facts = [f"Predicted at {self._view.step_text(model.steps)}"]
         if before is not None:
             facts.append(f"Before the edits: {_prediction_text(model, before)}")
         if followed.target is not None:
@@ -197,4 +197,4 @@ def _prediction_text(model: TableModel, outputs: np.ndarray) -> str:
     if model.schema.task != "classification":
         return ", ".join(number_text(float(value), 5) for value in outputs)
     chosen = int(model.decide(outputs[None])[0])
-    return f"{percent_text(model.probabilities(outputs[None])[0, chosen])} {model.schema.classes[chosen]}"
+    return f"{model.schema.classes[chosen]} · {percent_text(model.probabilities(outputs[None])[0, chosen])}"

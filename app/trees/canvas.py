@@ -145,7 +145,7 @@ class TreeCanvas(PaintedFigure):
     def _moved(self, *, framed: bool = False) -> None:
         self._framed = framed
         if self.drawing:
-            self.minimap.show_view(self.drawing, self.camera.seen)
+            self.minimap.show_view(self.drawing, self.camera.seen, self.rect().bottomLeft())
         self.update()
 
     def _node_at(self, position: QPointF) -> int | None:
@@ -170,7 +170,6 @@ class TreeCanvas(PaintedFigure):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.camera.screen = QSizeF(self.size())
-        self.minimap.move(6, self.height() - self.minimap.height() - 6)
         if self._framed:
             self.frame()
         else:

@@ -122,7 +122,7 @@ class TreeDrawing:
         return theme.colour("accent") if node in lit else None
 
     def _is_yes(self, node: int) -> bool:
-        return self.outline.tree.left[self.outline.parent[node]] == node
+        return bool(self.outline.tree.left[self.outline.parent[node]] == node)
 
     def _edge_ends(self, node: int) -> tuple[QPointF, QPointF]:
         """Two siblings' edges leave their parent side by side, together as wide as the edge that came in."""

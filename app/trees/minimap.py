@@ -1,7 +1,7 @@
 """The whole tree in a corner, with a frame round the part in sight."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QPoint, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
@@ -18,7 +18,6 @@ class Minimap(QWidget):
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
-        self.setFixedSize(104, 128)
         self.setAccessibleName("Minimap")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self._drawing: TreeDrawing | None = None
@@ -26,10 +25,13 @@ class Minimap(QWidget):
         self._seen = QRectF()
         theme.events.changed.connect(self._forget_picture)
 
-    def show_view(self, drawing: TreeDrawing, seen: QRectF) -> None:
+    def show_view(self, drawing: TreeDrawing, seen: QRectF, corner: QPoint) -> None:
         if drawing is not self._drawing:
             self._drawing, self._picture = drawing, None
+            shape = drawing.size.scaled(QSizeF(124, 124), Qt.AspectRatioMode.KeepAspectRatio)
+            self.setFixedSize(shape.expandedTo(QSizeF(84, 52)).toSize())
         self._seen = seen
+        self.move(corner - QPoint(0, self.height()))
         self.setVisible(not seen.contains(QRectF(QPointF(), drawing.size)))
         self.update()
 

@@ -108,7 +108,7 @@ class NodePanel(QObject):
         for name, text in texts.items():
             self.figures[name].setText(text)
         self.rule.setText("\nand ".join(rule(outline, node).values()) or "Every row starts here.")
-        self.categories.setVisible(split is not None and split.is_yes is not None)
+        self.categories.setVisible(split is not None and len(split.feature.categories or ()) > 3)
         self.categories.setPlainText(_sides(split) if split else "")
         self.find_rows()
 

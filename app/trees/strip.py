@@ -108,7 +108,7 @@ class EnsembleStrip(PaintedFigure):
         painter.setPen(Qt.PenStyle.NoPen)
         for sign, lengths in ((1, ups), (-1, downs)):
             job = "faint" if not lane.good_sign else "good" if sign == lane.good_sign else "bad"
-            painter.setBrush(theme.colour(job))
+            painter.setBrush(theme.colour(job, 1 if lane.good_sign else 0.6))
             drawn = np.flatnonzero(lengths)
             pairs = zip(
                 (box.left() + drawn * step).tolist(), (lengths[drawn] * scale).clip(1).tolist(), strict=True
