@@ -2,10 +2,11 @@
 
 import argparse
 import gc
+import io
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -58,6 +59,8 @@ def _root(
 def main() -> None:
     # Start-up makes many objects and no garbage, and would spend a tenth of its time looking for some.
     gc.set_threshold(20_000)
+    # CSV and JSON that are piped to a file are UTF-8, whatever the locale.
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     # Taken out here so that it may stand anywhere on the line, and so that every Workspace() sees it.
     parser = argparse.ArgumentParser("sapwood", add_help=False, allow_abbrev=False)
     parser.add_argument("--workspace")

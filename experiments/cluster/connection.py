@@ -118,10 +118,10 @@ def describe_cluster(address: str, files: Iterable[str] = ()) -> str:
 
 
 @contextmanager
-def cluster_of(context: "RunContext") -> Iterator[Cluster]:
+def cluster_of(context: "RunContext", local_size: int | None = None) -> Iterator[Cluster]:
     """The run's cluster, checked, with its workers shown in the run's record. Leaving releases it."""
     context.activity("Connecting to the cluster…")
-    cluster = Cluster(context.config.resolved["cluster"], context.threads)
+    cluster = Cluster(context.config.resolved["cluster"], local_size or context.threads)
     done = threading.Event()
 
     def report() -> None:

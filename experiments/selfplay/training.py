@@ -1,7 +1,10 @@
 """A self-play run in its worker: the learner here, the actors in processes of their own."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
+from typing import TYPE_CHECKING
 
 import msgspec
 import psutil
@@ -19,6 +22,9 @@ from .hub import Hub
 from .keeping import HEADLINE, Keeper, read_matches
 from .networks import Networks
 from .processes import ActorProcesses
+
+if TYPE_CHECKING:
+    from ..cluster.actors import ClusterActors
 
 _MOST_LEARNER_THREADS = 8
 _MOST_GPU_ACTORS = 4
@@ -50,18 +56,42 @@ def train(context: RunContext) -> None:
     game, plan = prepare(settings)
     context.update(headline=HEADLINE)
     context.inform(plan=msgspec.structs.asdict(plan))
-    with (
-        Hub(plan.random_state, show=partial(context.publish, LIVE_TOPIC)) as hub,
-        ActorProcesses(hub.address, plan, context.write_log) as processes,
-    ):
+    with _hub_and_actors(context, plan) as (hub, processes):
         hub.tend = processes.tend
         # One actor compiles while this process loads torch. The others then find its kernels cached.
         processes.grow_to(1)
         _learn(context, settings, game, hub, processes)
 
 
+@contextmanager
+def _hub_and_actors(
+    context: RunContext, plan: Plan
+) -> Iterator[tuple[Hub, "ActorProcesses | ClusterActors"]]:
+    show = partial(context.publish, LIVE_TOPIC)
+    if not context.config.resolved["cluster"]:
+        with (
+            Hub(plan.random_state, show=show) as hub,
+            ActorProcesses(hub.address, plan, context.write_log) as actors,
+        ):
+            yield hub, actors
+        return
+    from ..cluster.actors import ClusterActors
+    from ..cluster.connection import cluster_of
+
+    with (
+        cluster_of(context, local_size=share_cores(context.threads, gpu=False)[1]) as cluster,
+        Hub(plan.random_state, cluster.host, show) as hub,
+        ClusterActors(cluster, hub.address, plan) as actors,
+    ):
+        yield hub, actors
+
+
 def _learn(
-    context: RunContext, settings: SelfPlaySettings, game: Game, hub: Hub, processes: ActorProcesses
+    context: RunContext,
+    settings: SelfPlaySettings,
+    game: Game,
+    hub: Hub,
+    processes: "ActorProcesses | ClusterActors",
 ) -> None:
     began = time.monotonic()
     import torch
@@ -72,9 +102,12 @@ def _learn(
     device = choose_device(settings.device)
     hub.gpu = device.type != "cpu"
     threads, actors = share_cores(context.threads, hub.gpu)
+    alone = context.config.resolved["cluster"] not in (None, "local")
+    if alone:
+        threads = min(context.threads, _MOST_LEARNER_THREADS)
     torch.set_num_threads(threads)
     # With one core, the learner and its actor each rest for as long as they work.
-    hub.duty = duty = 0.5 if context.threads == 1 and not hub.gpu else 1.0
+    hub.duty = duty = 0.5 if context.threads == 1 and not (hub.gpu or alone) else 1.0
     networks = Networks(context.run.folder)
     trainer = SelfPlayTrainer(
         settings,
@@ -98,7 +131,9 @@ def _learn(
         context.attend()
         hub.collect(0.05)
     processes.grow_to(actors)
-    context.write_log(f"Learning on {device.type} with {threads} of the threads; actors: {actors}.")
+    context.write_log(
+        f"Learning on {device.type} with {threads} of the threads; actors: {'one a worker thread' if alone else actors}."
+    )
     # Starting up counts against the minutes, but first-time compiling must not use up a short run.
     trainer.start_clock(ago=min(time.monotonic() - began, 0.05 * 60 * settings.minutes))
     keeper = Keeper(context, trainer)

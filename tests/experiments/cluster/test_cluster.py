@@ -146,6 +146,24 @@ def test_a_sweep_spreads_its_trials_and_survives_a_killed_worker(workspace, dask
     assert sweep.model_at().steps > 0
 
 
+def test_self_play_learns_from_cluster_actors_and_survives_a_killed_worker(workspace, dask, wait_for):
+    config = make_config(
+        "selfplay", {"game": "connect4", "minutes": 60, "n_jobs": 1, "cluster": dask.address}
+    )
+    run = control.launch(workspace, config)
+
+    def points(name):
+        assert run.record.active, run.log_text()
+        return run.series(name).values.tolist() if name in run.metric_names() else []
+
+    wait_for(lambda: 2 in points("speed/actors"))
+    dask.kill_worker()
+    wait_for(lambda: points("speed/actors")[-1] == 1)
+    wait_for(lambda: (losses := points("train/policy_loss"))[-1] < 0.9 * losses[0])
+    control.steer(run, {"minutes": 0.01})
+    assert finished(run).model_at() is not None
+
+
 def test_a_local_cluster_listens_on_loopback_only_and_ends_with_its_run(workspace, table, wait_for):
     config = make_config("boosting", table | {"n_estimators": 1_000_000, "early_stopping_rounds": 0})
     run = control.launch(workspace, config.changed({"cluster": "local", "n_jobs": 2}), now=True)
