@@ -22,6 +22,7 @@ from .players import (
 from .presets import Plan
 from .records import RANDOM, ROLLOUTS, Games
 
+ROLLOUT_ELO = 1000
 _OUTCLASSED = 0.95
 """A fixed opponent retires once it concedes this score twice running, as its games then say nothing."""
 _STALL_MATCHES = 4
@@ -83,8 +84,10 @@ class Arena:
             )
             metrics[f"arena/score_vs_{role}"] = match_points(games) / len(games)
         self.matches += matches
-        rating = ratings(self.matches, anchor=RANDOM)[step]
-        metrics |= {"arena/elo": rating.elo, "arena/elo_low": rating.low, "arena/elo_high": rating.high}
+        # Random moves lose nearly every game from the start, which ties a rating down only loosely.
+        anchor, base = (ROLLOUTS, ROLLOUT_ELO) if plan.rollouts else (RANDOM, 0)
+        elo, low, high = (base + each for each in ratings(self.matches, anchor)[step])
+        metrics |= {"arena/elo": elo, "arena/elo_low": low, "arena/elo_high": high}
         return metrics, Games.join(played)
 
     def _opponents(self, step: int, champion: int | None) -> dict[str, int]:

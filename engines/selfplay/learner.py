@@ -7,10 +7,11 @@ import torch
 from torch.nn import functional
 
 from ..errors import InputError
-from ..loop import State
+from . import fused_norm
 from .checkpoint import Checkpoint, Design
 from .encoding import score_scale
 from .network import Network
+from .optimiser import Optimiser
 from .presets import Plan
 from .replay import Examples
 from .tower import processor_features
@@ -30,22 +31,21 @@ class Learner:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(plan.random_state)
             self.network = Network(design).on(device)
-        self.updates = 0
         self._plan, self._device = plan, device
-        parameters = list(self.network.parameters())
-        if plan.optimiser == "sgd":
-            self._optimiser = torch.optim.SGD(parameters, momentum=0.9, weight_decay=2e-4, fused=True)
-        else:
-            self._optimiser = torch.optim.AdamW(parameters, betas=(0.9, 0.98), weight_decay=0.03, fused=True)
+        # Once glibc has freed a block this large it keeps smaller ones, where it would otherwise hand each
+        # step's tensors back to the system and fault them in again, at a sixth of the step's time.
+        np.empty(30 << 20, np.uint8)
+        self.optimiser = Optimiser(list(self.network.parameters()), plan.optimiser)
         if device.type == "cuda":
             self._bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
             self._bfloat16 = device.type == "cpu" and bool(processor_features().get("avx512bf16"))
+            if self._bfloat16 and torch.get_num_threads() == 1:
+                # Now, before the run's clock starts.
+                fused_norm.compile_kernels()
 
     def learn(self, examples: Examples, rate: float) -> dict[str, float]:
         """Take one step, and return the losses before it."""
-        self.updates += 1
-        self._optimiser.param_groups[0]["lr"] = rate * min(1, self.updates / _WARM_UP_UPDATES)
         policies, values, scores, owners = (
             torch.from_numpy(array).to(self._device) for array in examples[1:]
         )
@@ -68,9 +68,7 @@ class Learner:
                 "score_loss": (off * counted).mean(),
             }
             loss = loss + _OWNERSHIP_WEIGHT * found["ownership_loss"] + _SCORE_WEIGHT * found["score_loss"]
-        self._optimiser.zero_grad()
-        loss.backward()
-        self._optimiser.step()
+        self.optimiser.descend(loss, rate * min(1, (self.optimiser.updates + 1) / _WARM_UP_UPDATES))
         with torch.no_grad():
             found |= {"loss": loss, "policy_entropy": -(logs.exp() * logs).sum(1).mean()}
             losses = dict(zip(found, torch.stack(list(found.values())).tolist(), strict=True))
@@ -83,22 +81,3 @@ class Learner:
     def checkpoint(self, step: int, seconds: float, typical_planes: np.ndarray) -> Checkpoint:
         self.network.calibrate(self.network.as_input(typical_planes))
         return Checkpoint(self.network.design, step, seconds, self.network.weights())
-
-    def state(self) -> State:
-        """The optimiser's. The network's is in its checkpoint."""
-        moments = self._optimiser.state_dict()["state"]
-        arrays = {
-            f"{index}.{name}": t.cpu().numpy() for index in moments for name, t in moments[index].items()
-        }
-        return arrays | {"updates": np.array(self.updates)}
-
-    def restore(self, state: State) -> None:
-        self.updates = int(state["updates"])
-        parameters, moments = list(self.network.parameters()), {}
-        for key in state.keys() - {"updates"}:
-            index, name = key.split(".")
-            tensor = torch.tensor(state[key])
-            # Fused optimisers need each moment laid out in memory as its parameter is.
-            moment = torch.empty_like(parameters[int(index)]).copy_(tensor) if tensor.ndim else tensor
-            moments.setdefault(int(index), {})[name] = moment
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from ..errors import InputError
+from . import fused_norm
 from .checkpoint import HIDDEN, POOLING_GAIN, Checkpoint, Design
 from .encoding import score_scale
 from .tree import Batch
@@ -27,8 +28,11 @@ class _Layer(nn.Module):
         self.convolution = nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False)
         self.norm = nn.BatchNorm2d(outputs)
 
-    def forward(self, board: torch.Tensor) -> torch.Tensor:
-        return self.norm(self.convolution(board))
+    def forward(self, board: torch.Tensor, residual: torch.Tensor | None = None) -> torch.Tensor:
+        board = self.convolution(board)
+        if fused_norm.applies(board, self.norm):
+            return fused_norm.norm_and_activate(board, self.norm, residual)
+        return (self.norm(board) if residual is None else self.norm(board) + residual).relu()
 
 
 class Network(nn.Module):
@@ -69,7 +73,7 @@ class Network(nn.Module):
 
     def forward(self, planes: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, torch.Tensor]:
         design = self.design
-        features = self.head(self._activations(planes)[-1]).relu().permute(0, 2, 3, 1).flatten(1, 2).float()
+        features = self.head(self._activations(planes)[-1]).permute(0, 2, 3, 1).flatten(1, 2).float()
         # The heads are small, and a value needs more precision than bfloat16 has.
         with torch.autocast(planes.device.type, enabled=False):
             cells = self.cell(features)
@@ -84,10 +88,9 @@ class Network(nn.Module):
         return logits, summary[:, 0].tanh(), summary[:, 1] * score_scale(design.cells), cells[..., 1]
 
     def _activations(self, planes: torch.Tensor) -> list[torch.Tensor]:
-        found = [self.stem(planes).relu()]
+        found = [self.stem(planes)]
         for index, layer in enumerate(self.tower):
-            board = layer(found[-1])
-            found.append((board + found[-2] if index % 2 else board).relu())
+            found.append(layer(found[-1], found[-2] if index % 2 else None))
         return found
 
     @torch.no_grad()

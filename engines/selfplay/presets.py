@@ -28,6 +28,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     sampled_moves: int
     random_opening: int = 2
     full_search_share: float = 1.0
+    reuse_subtree: bool = False
     resign: bool = False
     game_knowledge: bool = True
     blocks: int = 3
@@ -75,7 +76,7 @@ _GAMES: dict[str, dict[str, Any]] = {
     "tictactoe": {"simulations": 16, "root_moves": 9, "random_opening": 5, "blocks": 2, "channels": 16},
 }
 _ALPHAGO_ZERO: dict[str, Any] = {
-    "simulations": 64, "exploration": 1.5, "root_moves": 0, "random_opening": 0, "resign": True,
+    "simulations": 64, "exploration": 1.5, "root_moves": 0, "random_opening": 0, "resign": True, "reuse_subtree": True,
     "game_knowledge": False, "head": "dense", "learning_rate": 0.02, "value_weight": 1.0, "td_lambda": 1.0,
     "score_weight": 0.0, "gate": 0.55, "arena_games": 100, "arena_share": 0.3, "history": True,
     "optimiser": "sgd",

@@ -41,6 +41,7 @@ class Style(NamedTuple):
     dirichlet_alpha: float
     sampled_moves: int
     full_search_share: float
+    reuse_subtree: bool
 
 
 class Table(NamedTuple):
@@ -211,7 +212,7 @@ def steer(style: Style, forest: Forest, table: Table) -> tuple[int, int]:
                 reroot(forest, tree, np.int64(edges[branch].child))
                 if root.status == FINISHED:
                     seat.ending = PLAYED_OUT
-                elif header.node_count + style.simulations > len(nodes):
+                elif not style.reuse_subtree or header.node_count + style.simulations > len(nodes):
                     forget_search(forest, tree)
         if seat.ending != UNFINISHED:
             ended += 1

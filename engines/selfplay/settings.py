@@ -50,6 +50,9 @@ class SelfPlaySettings:
         "Full searches", "The share of moves that get every simulation and teach the policy. The rest get a "
         "quarter (playout cap randomisation).",
         section=_SEARCH, gt=0, le=1, change="resume")] = None
+    reuse_subtree: Annotated[bool | None, about(
+        "Reuse subtree", "Add each move's simulations to the last move's tree: deeper searches, fewer games.",
+        section=_SEARCH, change="resume")] = None
     resign: Annotated[bool | None, about(
         "Resign", "Give up lost games, at a threshold that keeps false resignations under 5%.",
         section=_SEARCH, change="resume")] = None

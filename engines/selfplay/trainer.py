@@ -124,7 +124,7 @@ class SelfPlayTrainer:
             self.champion = self._checkpoint
         self._publish()
         self.arena_games = Games.of()
-        if self.learner.updates and (last or self._next_round <= self.seconds):
+        if self.learner.optimiser.updates and (last or self._next_round <= self.seconds):
             metrics |= self._play_round(deadline=budget + 1)
         if last and not self._interrupted():
             self.seconds = max(self.seconds, budget)
@@ -132,7 +132,7 @@ class SelfPlayTrainer:
         return metrics
 
     def state(self) -> State:
-        parts = {"learner": self.learner.state(), "replay": self.replay.state()}
+        parts = {"optimiser": self.learner.optimiser.state(), "replay": self.replay.state()}
         parts["totals"] = {name: np.array(total) for name, total in self._totals.items()}
         return {f"{part}:{name}": array for part in parts for name, array in parts[part].items()} | {
             "checkpoint": np.frombuffer(self._checkpoint.to_bytes(), np.uint8),
@@ -150,7 +150,7 @@ class SelfPlayTrainer:
         self.step = self._checkpoint.step
         self.seconds, self._round_seconds, self._next_round = state["clock"].tolist()
         self.learner.network.set_weights(self._checkpoint.weights)
-        self.learner.restore(part("learner"))
+        self.learner.optimiser.restore(part("optimiser"))
         self.replay.restore(part("replay"))
         self.statistics.lows.extend(state["lows"].tolist())
         self.arena.matches = [match for match in self.arena.matches if match.player <= self.step]
