@@ -1,5 +1,6 @@
 """Settling what 1,234 and 03/04/2025 mean: by a setting, the column, the rest of the file, or training."""
 
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
@@ -83,10 +84,14 @@ class Conventions:
         readings = readings or self.readings(text, kind)
         values = self.values(name, readings, kind)
         unit = dict(self.trained.units).get(name, "")
-        if readings.unit not in ("", unit):
+        # A spreadsheet adds the currency that it shows when it saves as text. It would also turn 0.12 into 12%.
+        is_currency = not unit and any(unicodedata.category(letter) == "Sc" for letter in readings.unit)
+        if readings.unit not in ("", unit) and not is_currency:
             row = first_true(readings.text.str.normalize("NFKC").str.contains(readings.unit, literal=True))
             had = f"were in {unit}" if unit else "had no unit"
-            raise CellError(name, row, readings.text[row], f"has a unit, and the training values {had}.")
+            raise CellError(
+                name, row, readings.text[row], f"has a unit, and the training values {had}. Convert it."
+            )
         if name not in self.trained.lenient and (unread := readings.unread(values)).any():
             row = first_true(unread)
             raise CellError(

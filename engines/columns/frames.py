@@ -106,9 +106,7 @@ def category_codes(series: pl.Series, categories: tuple[str, ...], reading: Read
     distinct = _distinct(series)
     names = [category_name(value) for value in distinct.to_list()]
     gaps = ("", *(MISSING_WORDS if reading.missing is None else reading.missing))
-    known: dict[Any, float | None] = dict.fromkeys(gaps) | {
-        name: code for code, name in enumerate(categories)
-    }
+    known: dict[str, Any] = dict.fromkeys(gaps) | {name: code for code, name in enumerate(categories)}
     if any(name not in known for name in names):
         # Another reader may have turned "007" into 7, or "TRUE" into True.
         meanings = {_meaning(name): code for code, name in reversed(list(enumerate(categories)))}

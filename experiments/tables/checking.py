@@ -34,8 +34,6 @@ def check_tables(config: RunConfig) -> None:
     tables.check()
     if max(sizes.values()) > SMALL_BYTES:
         return
-    if settings.start_model and not Path(settings.start_model).exists():
-        return  # A run that has begun has its own copy, and a new one says what is missing.
     if settings.start_model:
         from ...engines.formats.loading import load_model
 

@@ -46,13 +46,10 @@ class Engine:
         trainer = getattr(self._module("trainer"), f"{self.name.title()}Trainer")
         return trainer(self.settings, schema, train, evals, threads=threads, start=start)
 
-    def for_refit(self, steps: int, validated_rows: int) -> "Engine":
-        """To train for as many steps as were best, at the rate at which they were."""
-        changes: dict[str, Any] = {"n_estimators": steps}
-        if self.name == "boosting":
-            rate = self._module("defaults").learning_rate(self.settings, validated_rows)
-            changes |= {"early_stopping_rounds": 0, "learning_rate": rate}
-        return replace(self, settings=replace(self.settings, **changes))
+    def for_refit(self, steps: int) -> "Engine":
+        """To train for exactly this many steps."""
+        stopping = {"early_stopping_rounds": 0} if self.name == "boosting" else {}
+        return replace(self, settings=replace(self.settings, n_estimators=steps, **stopping))
 
     def _module(self, name: str) -> Any:
         return import_module(f"...engines.{self.name}.{name}", __package__)

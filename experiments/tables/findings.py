@@ -77,14 +77,16 @@ def task_findings(task: TableTask) -> list[Finding]:
             text = f"Classes with under {_RARE_ROWS} rows, too few to learn or measure well: {listed(rare)}."
             findings.append(Finding(text, target, True))
     if len(task.classes) > 2 and task.settings.task == "auto" and table.frame[task.target].dtype.is_numeric():
-        text = f"The target's {len(task.classes)} values are taken as classes. If they are amounts, set task=regression."
+        text = (
+            f"The target's {len(task.classes)} values are taken as classes. For amounts, set task=regression."
+        )
         findings.append(Finding(text, target))
     for name in [task.target, *task.roles.columns("category")][:200]:
         column = table.frame[name].head(_SAMPLE_ROWS)
         if column.dtype == pl.String:
             spellings = column.drop_nulls().unique().sort()
             if len(alike := spellings.filter(spellings.str.to_lowercase().is_duplicated())):
-                text = f"Column {quoted(name)} has values that differ only in case, and they are kept apart: {listed(alike.to_list(), 4)}."
+                text = f"Column {quoted(name)} has categories that differ only in case: {listed(alike.to_list(), 4)}."
                 findings.append(Finding(text, (name,), True))
     if names := _giveaways(task):
         text = (
@@ -100,12 +102,7 @@ def _giveaways(task: TableTask) -> list[str]:
     names = task.roles.columns(*FEATURE_ROLES)
     count = min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(1, len(names)))
     # Shuffled, so that in a file sorted by target equal values do not look informative.
-    rows = (
-        task.labelled[np.random.RandomState(0).randint(len(task.labelled), size=4 * count)]
-        if len(task.labelled) > 20 * count
-        else np.random.RandomState(0).permutation(task.labelled)
-    )
-    rows = rows[np.sort(np.unique(rows, return_index=True)[1])][:count]
+    rows = np.random.default_rng(0).choice(task.labelled, min(count, len(task.labelled)), replace=False)
     target = task.targets[rows]
     if len(rows) < 30:
         return []

@@ -125,6 +125,8 @@ class Prediction:
                 self._base_margin(batch),
                 len(batch.lines),
             )
+            if len(self.file.names) == 1 and (np.diff(batch.lines) > 1).any():
+                self.file.opened.source.note("Blank lines get no prediction. Write NA for a missing value.")
             unseen.update(unseen_counts(schema, matrix))
             for start in range(0, rows, size):
                 part = slice(start, start + size)
@@ -163,7 +165,7 @@ class Prediction:
         shares = model.margin_contributions(matrix)[rows, explained]
         if base_margin is not None:
             shares[:, -1] += (base_margin - model.base)[rows, explained]
-        by_column = dict.fromkeys(schema.columns, 0.0)
+        by_column: dict[str, Any] = dict.fromkeys(schema.columns, 0.0)
         for at, feature in enumerate(schema.features):
             by_column[feature.column] += shares[:, at]
         if schema.classes:
@@ -174,10 +176,9 @@ class Prediction:
 
 def _explained(model: TableModel) -> str:
     scale = {"identity": "probability", "sigmoid": "log-odds"}.get(model.link, "raw score")
-    classes = model.schema.classes
-    return f"the {scale} of " + (
-        "each row's predicted class" if len(classes) > 2 else repr(category_name(classes[-1]))
-    )
+    classes = list(model.schema.classes)
+    explained = "each row's predicted class" if len(classes) > 2 else repr(category_name(classes[-1]))
+    return f"the {scale} of {explained}"
 
 
 def _flat(column: pl.Series) -> pl.Series:

@@ -49,7 +49,7 @@ def assign_roles(table: Table, settings: TableSettings) -> Roles:
     for role in uses:
         roles |= dict.fromkeys(declared[role], role)
     kinds: dict[str, Role] = {"numbers": "number", "categories": "category", "dates": "date"}
-    chosen = {name: role for key, role in kinds.items() for name in declared[key]}
+    chosen: dict[str, Role] = {name: role for key, role in kinds.items() for name in declared[key]}
     for role in uses:
         for name in table.facts.roles.get(role, ()):
             # A sidecar's column that a setting has replaced is no feature, but another target's rival is.

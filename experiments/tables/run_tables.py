@@ -146,4 +146,4 @@ def unseen_counts(schema: Schema, matrix: object) -> dict[str, int]:
 
 def unseen_note(counts: dict[str, int]) -> str:
     total = sum(counts.values())
-    return f"Values that are not among training's categories, and so count as missing: {total:,}, in {listed(list(counts))}."
+    return f"Categories that training did not see count as missing: {total:,}, in {listed(list(counts))}."

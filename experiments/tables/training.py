@@ -70,7 +70,7 @@ class Training:
         tables.check()
         names = [run_files.fold_model(fold + 1) for fold in range(self.settings.folds)] or [MODEL]
         trainers = [self._fold_trainer(fold, name) for fold, name in enumerate(names)]
-        trainer = Lockstep(trainers, context.log) if self.settings.folds else trainers[0]
+        trainer: Any = Lockstep(trainers, context.log) if self.settings.folds else trainers[0]
         self._report()
         context.update(headline=trainer.headline)
         (self.folder / run_files.VALIDATION).unlink(missing_ok=True)
@@ -208,7 +208,7 @@ class Training:
 
     def _refit(self, steps: int, share: float) -> TableModel:
         context, tables = self.context, self.tables
-        engine = Engine.of(context.config).for_refit(steps, len(tables.task.split.folds[0][0]))
+        engine = Engine.of(context.config).for_refit(steps)
         start = self._start(run_files.FINAL_MODEL)
         schema = start.schema if start else tables.schema(None)
         train = tables.training_set(schema, None)
@@ -248,6 +248,10 @@ class Training:
         if scores and scores != context.run.record.info.get("test"):
             context.log(scores, model.steps)
             context.inform(test=scores)
+            said = ", ".join(f"{name.removeprefix('test/')} {value:.4g}" for name, value in scores.items())
+            context.note(
+                f"On the {len(rows):,} test rows, at {context.config.kind.step_name} {model.steps:,}: {said}."
+            )
 
 
 class _Unlogged:

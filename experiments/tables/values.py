@@ -15,6 +15,7 @@ from .delimited import CODE
 
 ColumnKind = Literal["number", "date", "category"]
 
+_PARSED: tuple[Kind, ...] = ("number", "date")
 _SAMPLE_CELLS = 600
 _FEW_VALUES = 12
 """A column with no more distinct numbers than this and some text, such as 0, 1, 2, 3+, is a category."""
@@ -77,6 +78,12 @@ class Interpreter:
         with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
             cleaned = pool.map(lambda text: clean_text(text, missing, find_truths=True), texts)
             columns |= {text.name: column for text, column in zip(texts, cleaned, strict=True)}
+        for text in texts:
+            if missing is None and columns[text.name].null_count() > text.null_count() and _has_code_na(text):
+                self.remarks[text.name] = (
+                    f"In column {quoted(text.name)}, NA counts as missing. If it is a code like the others, "
+                    "set missing_values to the words that do mean missing, or to []."
+                )
         for name, column in columns.items():
             if name in found:
                 columns[name] = self._values(name, *found[name], lenient=name in kinds)
@@ -89,7 +96,7 @@ class Interpreter:
     def _guess(self, column: pl.Series) -> ColumnKind:
         missing = self.conventions.trained.missing
         sample = without_gaps(tidy(sampled(column, _SAMPLE_CELLS), missing)).drop_nulls()
-        if len(sample) < 20 < len(column) // _SAMPLE_CELLS * 20:
+        if len(sample) < 20 and len(column) > _SAMPLE_CELLS:
             sample = (
                 without_gaps(tidy(column.unique(maintain_order=True), missing))
                 .drop_nulls()
@@ -99,11 +106,10 @@ class Interpreter:
             return "category"
         if sample.str.contains(CODE).any() and not sample.str.contains(r"[.,]").any():
             return "category"
-        kinds: tuple[Kind, ...] = ("number", "date")
-        fits = (
-            kind for kind in kinds if 2 * self.conventions.readings(sample, kind).either.count() > len(sample)
-        )
-        return next(fits, "category")
+        for kind in _PARSED:
+            if 2 * self.conventions.readings(sample, kind).either.count() > len(sample):
+                return kind
+        return "category"
 
     def _mostly_fits(self, name: str, kind: Kind, readings: Readings) -> bool:
         """Whether any other text in the column is a slip, rather than a sign that it holds categories."""
@@ -144,3 +150,8 @@ class Interpreter:
             else:
                 self.problems[name] = f"{said} The column holds no {kind}s at all."
         return values
+
+
+def _has_code_na(text: pl.Series) -> bool:
+    """Whether NA stands among two-letter codes, where it may be Namibia or North America."""
+    return bool(sampled(text, _SAMPLE_CELLS).str.contains("^[A-Z]{2}$").all() and (text == "NA").any())

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import fastexcel
 import numpy as np
@@ -58,7 +59,7 @@ def _check_archive(path: Path) -> None:
 def _extent(sheet: bytes) -> int:
     """Rows times columns up to the last cell that has a value. A cell with only a style ends in `/>`."""
     columns, last_row = 0, 0
-    letters = set(re.findall(rb'<c r="([A-Z]{1,3})\d+"[^>]*[^/]?(?<!/)>', sheet))
+    letters = set(re.findall(rb'<c r="([A-Z]{1,3})\d+"[^>]*(?<!/)>', sheet))
     for name in letters:
         columns = max(columns, sum((letter - 64) * 26**place for place, letter in enumerate(reversed(name))))
     if found := re.match(rb'<c r="[A-Z]+(\d+)', sheet[sheet.rfind(b'<c r="', 0, sheet.rfind(b"</c>")) :]):
@@ -78,8 +79,8 @@ def _read(
         )
     layout = find_layout(path.name, rows, settings, expected)
 
-    def body(**options: object) -> list[pl.Series]:
-        sheet = book.load_sheet(name, header_row=None, skip_rows=layout.first_line - 1, **options)  # pyright: ignore[reportArgumentType]
+    def body(**options: Any) -> list[pl.Series]:
+        sheet: Any = book.load_sheet(name, header_row=None, skip_rows=layout.first_line - 1, **options)
         return sheet.to_polars().get_columns()
 
     columns = body(schema_sample_rows=None)

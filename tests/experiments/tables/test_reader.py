@@ -177,6 +177,7 @@ def test_codes_keep_their_digits_and_words_that_may_be_categories_stay(write):
         write("zip,long,pool\n01234,12345678901234567891,None\n99999,12345678901234567892,Big\n")
     ).frame
     assert frame.row(0) == ("01234", "12345678901234567891", "None")
+    assert "NA counts as missing" in read(write("a,b\nNA,1\nDE,1\n")).facts.remarks["a"]
     assert read(write("a,b\nNA,-999.0\nDE,1\n"), missing_values=("-999",)).frame.row(0) == ("NA", None)
 
 
