@@ -149,16 +149,12 @@ def _export_network(
     run: Run, format: str, path: Path, step: int | None, progress: Callable[[str], object]
 ) -> ExportReport:
     from ..engines.formats.networks import export_network
-    from ..engines.games.registry import GAMES
 
     record = run.record
     if step is not None and not 0 <= step <= record.step:
         raise InputError(f"This run has steps 0 to {record.step:,}, and no step {step:,}.")
     checkpoint = run.model_at(record.best_step if step is None else step)
-    can_play = record.trusted or checkpoint.design.game in GAMES
-    report = export_network(
-        checkpoint, format, path, _played_planes(checkpoint.design) if can_play else None, progress
-    )
+    report = export_network(checkpoint, format, path, _played_planes(checkpoint.design), progress)
     report.contents = f"the network of step {checkpoint.step:,}" + ", the best" * (
         checkpoint.step == record.best_step
     )

@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..engines.errors import InputError
 from .run import Run
 from .workspace import Workspace
 
 if TYPE_CHECKING:
+    from ..engines.selfplay.checkpoint import Checkpoint
     from ..engines.trees.model import TableModel
 
 IMPORT_SUFFIXES = (".sapwood", ".json", ".ubj", ".txt", ".model", ".zip")
@@ -16,7 +16,7 @@ IMPORT_SUFFIXES = (".sapwood", ".json", ".ubj", ".txt", ".model", ".zip")
 
 
 def import_file(workspace: Workspace, path: str | os.PathLike[str], name: str | None = None) -> Run:
-    """Import a Sapwood, XGBoost or LightGBM model file, or a run's archive. Nothing in the file is run."""
+    """Import a Sapwood, XGBoost or LightGBM model file, a network, or a run's archive. Nothing in the file is run."""
     from ..engines.formats.loading import START_BYTES, load_model, source_of
     from ..engines.formats.native import read_bytes
     from ..engines.trees.model import TableModel
@@ -30,17 +30,10 @@ def import_file(workspace: Workspace, path: str | os.PathLike[str], name: str | 
             run.edit(name=name)
         return run
     model = load_model(path)
-    if not isinstance(model, TableModel):
-        raise InputError(
-            f"{path} is a self-play network alone. To move its run, export and import an archive."
-        )
-    return _add(
-        workspace,
-        model,
-        name or workspace.unused_name(path.stem),
-        source_of(start),
-        file=str(path.absolute()),
-    )
+    name = name or workspace.unused_name(path.stem)
+    if isinstance(model, TableModel):
+        return _add(workspace, model, name, source_of(start), file=str(path.absolute()))
+    return _add_network(workspace, model, name)
 
 
 def import_model(fitted: Any, name: str | None = None, workspace: Workspace | None = None) -> Run:
@@ -86,6 +79,28 @@ def _add(workspace: Workspace, model: "TableModel", name: str, source: str, **fa
     )
     try:
         write_model(model, run.folder / "model.sapwood")
+    except BaseException:
+        workspace.discard(run)
+        raise
+    return run
+
+
+def _add_network(workspace: Workspace, checkpoint: "Checkpoint", name: str) -> Run:
+    """A self-play run that has only this network, as a fork has at first."""
+    from .config import make_config
+    from .control import create_run
+    from .selfplay.networks import Networks
+
+    design = checkpoint.design
+    shared = "game board_size komi blocks channels head game_knowledge score_weight exploration"
+    settings = {key: getattr(design, key) for key in shared.split()}
+    config = make_config(
+        "selfplay", settings | {"recipe": "alphago-zero" if design.history else "fast", "name": name}
+    )
+    steps = dict.fromkeys(("step", "saved_step", "parent_step"), checkpoint.step)
+    run = create_run(workspace, config, status="finished", progress=1.0, trusted=False, **steps)
+    try:
+        Networks(run.folder).save(checkpoint)
     except BaseException:
         workspace.discard(run)
         raise

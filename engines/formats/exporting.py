@@ -15,7 +15,7 @@ from ..files import whole_file
 from ..trees.model import TableModel, TreeModel
 from ..trees.nodes import CATEGORICAL, LEAF
 from ..trees.precision import floor32, upper_edge
-from .dumps import write_json, write_text
+from .dumps import numbers_text, write_json, write_text
 from .graphviz import write_dot
 from .lightgbm_writing import lightgbm_usage, run_lightgbm, write_lightgbm
 from .loading import load_model
@@ -52,11 +52,12 @@ def _run_sapwood(path: Path, model: TableModel, matrix: np.ndarray) -> tuple[np.
 
 
 def _sapwood_usage(model: TableModel, path: Path) -> list[str]:
+    header = "" if model.schema.named and model.schema.reading.header else ", has_header=False"
     return [
         "import polars",
         "from sapwood.engines import load_model",
         f"model = load_model({str(path)!r})",
-        f"predictions = model.predict(polars.read_csv('rows.csv'{'' if model.schema.named else ', has_header=False'}))",
+        f"predictions = model.predict(polars.read_csv('rows.csv'{header}))",
     ]
 
 
@@ -104,6 +105,11 @@ def export_model(
     if format in ("xgboost", "lightgbm") and model.threshold is not None:
         report.notes.append(
             f"The file gives probabilities. This model decides at {model.threshold:.6g}, not 0.5."
+        )
+    if starts := model.schema.reading.base_margin:
+        report.notes.append(
+            f"Training started from the margins in {listed(starts)}. The file starts from a constant instead, "
+            f"{numbers_text(model.base.tolist())}: replace that with each row's margin, before the link."
         )
     return report
 

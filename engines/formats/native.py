@@ -33,6 +33,10 @@ class _Header(msgspec.Struct):
 
 
 def write_model(model: TableModel, path: Path, sync: bool = True) -> None:
+    write_whole(Path(path), model_bytes(model), sync=sync)
+
+
+def model_bytes(model: TableModel) -> bytes:
     assert isinstance(model, TreeModel | LinearModel)
     header = _Header(
         structure="trees" if isinstance(model, TreeModel) else "linear",
@@ -49,7 +53,7 @@ def write_model(model: TableModel, path: Path, sync: bool = True) -> None:
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     text = msgspec.json.encode(header).decode()
     metadata = {HEADER_KEY: text, "version": str(VERSION), "crc32": _checksum(text, arrays)}
-    write_whole(Path(path), safetensors.numpy.save(arrays, metadata), sync=sync)
+    return safetensors.numpy.save(arrays, metadata)
 
 
 def read_model(path: Path) -> TableModel:

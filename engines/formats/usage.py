@@ -36,10 +36,22 @@ def frame_lines(schema: Schema, *, whole_numbers: bool = False) -> list[str]:
         if feature.categories is not None
         and not (whole_numbers and category_values(feature.categories) != list(feature.categories))
     }
-    options = "" if schema.named else f", names={schema.columns!r}"
+    reading = schema.reading
+    options = (
+        "" if schema.named and reading.header else f", names={list(reading.columns) or schema.columns!r}"
+    )
+    conventions = dict(reading.conventions)
+    options += ", sep=';', decimal=','" * ("comma" in conventions.values())
+    options += f", na_values={list(reading.missing)!r}" if reading.missing else ""
     options += f", dtype={text!r}, skipinitialspace=True" if text else ""
-    options += f", parse_dates={dates!r}" if (dates := date_columns(schema)) else ""
-    return [f"rows = pandas.read_csv('rows.csv'{options})"]
+    lines = [f"rows = pandas.read_csv('rows.csv'{options})"]
+    for name in date_columns(schema):
+        column = f"rows[{name!r}]"
+        # Training records no order for dates that have only one, and with dots that is the day first.
+        dotted = rf"{column}.str.match(r'\d\d?\.').any()"
+        day_first = conventions[name] == "day-first" if name in conventions else dotted
+        lines.append(f"{column} = pandas.to_datetime({column}, dayfirst={day_first})")
+    return lines
 
 
 def date_line(name: str, column: str, part: str) -> str:

@@ -84,6 +84,8 @@ def parse_xgboost(content: bytes) -> TableModel:
     if booster["name"] == "gblinear":
         weights = np.array(stored["weights"], np.float32).reshape(1, count + 1, outputs)
         schema = foreign_schema(count, names, {}, task, classes)
+        # XGBoost's linear booster starts every output from the first one's intercept.
+        fields["base"][:] = fields["base"][0]
         intercepts = weights[:, -1].astype(np.float64)
         model = LinearModel(schema=schema, coefficients=weights[:, :-1], intercepts=intercepts, **fields)
     else:

@@ -107,7 +107,8 @@ def _objective(model: TableModel, outputs: int) -> dict[str, Any]:
         values = {theirs: str(model.objective_options.get(ours, default))}
     elif model.link == "softmax":
         section, values = "softmax_multiclass_param", {"num_class": str(outputs)}
-    return {"name": name, section: values}
+    # Before version 2, XGBoost needed ranking's settings under another name.
+    return {"name": name, section: values} | ({"lambda_rank_param": {}} if name.startswith("rank") else {})
 
 
 def _linear_booster(model: LinearModel) -> dict[str, Any]:

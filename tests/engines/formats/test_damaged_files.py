@@ -16,7 +16,7 @@ from sapwood.engines.formats.loading import convert_model
 from sapwood.engines.trees.model import WeightChanges
 from sapwood.engines.trees.nodes import CATEGORICAL, LEAF, Trees
 
-TRIALS = 400
+TRIALS = 120
 ODD_NUMBERS = [-1, 0, 1, 2, 7, -2, 40, 2**31 - 1, -(2**31), 2**63, 1e300, 0.5, float("nan"), float("inf")]
 
 

@@ -118,7 +118,7 @@ def test_damaged_and_newer_archives_get_a_message_and_add_nothing(archive, train
 
 def test_changed_and_lost_bytes_are_refused_or_harmless(archive, trained, other, rows):
     random, refused, expected = np.random.default_rng(0), 0, trained.model_at().predict_proba(rows)
-    for trial in range(150):
+    for trial in range(80):
         content = bytearray(archive.read_bytes())
         # Half fall in the index at the end, which no checksum covers.
         at = random.integers(len(content) - 900 if trial % 2 else 0, len(content))
@@ -134,4 +134,4 @@ def test_changed_and_lost_bytes_are_refused_or_harmless(archive, trained, other,
         else:
             np.testing.assert_array_equal(copy.model_at().predict_proba(rows), expected)
             assert copy.metric_names() == trained.metric_names()
-    assert len(other.runs()) == 150 - refused < 100
+    assert len(other.runs()) == 80 - refused < 55

@@ -1,14 +1,19 @@
+import datetime
+import re
 import struct
 import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.record_writer import masked_crc32c
 
 from sapwood.engines import load_model
 from sapwood.engines.errors import InputError
+from sapwood.experiments import control
+from sapwood.experiments.config import make_config
 from sapwood.experiments.export import export_run, format_of, formats_for
 from sapwood.experiments.metric_log import MetricWriter
 
@@ -119,3 +124,25 @@ def test_the_command_line_exports_and_imports(trained, workspace, tmp_path):
     assert failed.returncode
     assert "is damaged" in failed.stderr
     assert "Traceback" not in failed.stderr
+
+
+def test_the_lines_for_loading_read_a_file_written_as_the_training_table_was(
+    workspace, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    days = [(day, month) for day in range(1, 29) for month in range(1, 13)]
+    lines = [f"{day:02}.{month:02}.2024;{day / 8};{day % 5 + month % 2 + day / 8}" for day, month in days]
+    text = "\n".join(re.sub(r"(;\d+)\.", r"\1,", line) for line in lines)
+    (tmp_path / "rows.csv").write_text(f"sold;weight;price\n{text}\n")
+    run = control.launch(
+        workspace, make_config("boosting", {"data": "rows.csv", "target": "price", "n_estimators": 9})
+    )
+    assert control.wait(run).status == "finished", run.log_text()
+    rows = {
+        "sold": [datetime.date(2024, month, day) for day, month in days],
+        "weight": [day / 8 for day, _ in days],
+    }
+    expected = run.model_at().predict(pl.DataFrame(rows))
+    for format in ("onnx", "xgboost", "lightgbm", "python"):
+        exec(export_run(run, format, tmp_path / "model.json").usage, names := {})
+        np.testing.assert_allclose(np.ravel(names["predictions"]), expected, rtol=1e-5)
