@@ -55,7 +55,7 @@ class EvaluateView(InspectionView):
         self.content.setLayout(self._layout)
 
     def refresh(self) -> None:
-        chosen, focus, pinned = self.split.currentData(), self.focus.currentData(), self.state.pinned
+        chosen, focus, pinned = self.split.chosen, self.focus.chosen, self.state.pinned
         metric = self.state.record.headline.rpartition("/")[2]
 
         def evaluate(task: Task) -> _Result | DataChangedError:
@@ -91,10 +91,12 @@ class EvaluateView(InspectionView):
                 self.page.threshold.save_asked.connect(self._save_threshold)
             self._layout.addWidget(self.page, 1)
         self.split.offer(split_titles(result.splits, self.state.record), result.split)
-        self.focus.offer(dict(enumerate(map(str, schema.classes))), int(len(schema.classes) == 2))
+        self.focus.offer_classes(schema.classes)
         self.focus.setVisible(bool(schema.classes))
+        stand_in = scoring.held_out and scoring.rows is not None and scoring.rows.seen
+        scorer = ", each scored by a model that did not train on it" * stand_in
         self.summary.setText(
-            f"{rows_text(len(scoring.lines))} at {self.step_text(scoring.step)}. {self.page.baseline}."
+            f"{rows_text(len(scoring.lines))} at {self.step_text(scoring.step)}{scorer}. {self.page.baseline}."
         )
         seen = "" if scoring.held_out else "The model trained on these rows."
         self.caution.setText("The table is out of reach." if scoring.rows is None else seen)

@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 
 from ...experiments.inspection.subject import Scoring
 from ..inspection.plots import Captioned
-from ..inspection.rows import frame_columns
+from ..inspection.rows import table_columns
 from ..inspection.table import Column, Table
 
 
@@ -45,5 +45,5 @@ class WorstRows(Captioned):
                 link("Explain", "What each feature added"),
                 link("Trees", "The trees that pushed it wrong"),
             ]
-            columns = [*links, *columns, *frame_columns(scoring.rows.frame, rows)]
+            columns = [*links, *columns, *table_columns(scoring.schema, scoring.rows, rows)]
         self.table.show_rows(columns, len(rows))

@@ -113,7 +113,7 @@ class DependencePage(QSplitter):
             self._legend.show_entries([])
             chart.span(axis.ends, (-1, 1))
             return
-        place, chosen = used.index(dependence.feature), self.partner.currentData()
+        place, chosen = used.index(dependence.feature), self.partner.chosen
         partner = used.index(chosen) if chosen in used else attribution.partner(place, output)
         other = explanation.model.schema.features[used[partner]]
         inks, ink_of, legend = dot_colours(other, attribution.values[partner, :_MOST_DOTS])

@@ -38,6 +38,8 @@ class _Findings(NamedTuple):
     explanation: Explanation
     splits: list[str]
     split: str
+    seen: bool
+    """Whether the model trained on the rows."""
     problem: InputError | None
     """Why there are no rows."""
 
@@ -53,7 +55,10 @@ class ExplainView(InspectionView):
         self.pages = Segments("Show", ["Importance", "Summary", "Dependence", "One row"])
         self.split, self.sample_size = Chooser("Which rows", 7), Chooser("How many rows to explain", 8)
         self.sample_size.offer({size: rows_text(size) for size in _SAMPLE_SIZES}, 1000)
-        self.output, self.summary = Chooser("The class to explain", 8), ElidedLabel(tone="muted")
+        self.output, self.summary = (
+            Chooser("The class to explain", 8),
+            ElidedLabel(tone="muted", scale="small"),
+        )
         self.importance, self.swarm, self.dependence = ImportanceTable(), SummaryChart(), DependencePage()
         self.waterfall, self.editor, self.no_rows = WaterfallChart(), RowEditor(self), Placeholder()
         self._lay_out()
@@ -79,10 +84,8 @@ class ExplainView(InspectionView):
         for page in (self.importance, self.swarm, self.dependence, one_row, self.no_rows):
             self._stack.addWidget(page)
         save = tool_button("image-outline", "Save as SVG or PNG…", self._save)
-        tools = row(
-            self.pages, self.output, self.split, self.sample_size, self.summary, STRETCH, self.progress, save
-        )
-        layout = column(tools, self._stack)
+        tools = row(self.pages, self.output, self.split, self.sample_size, STRETCH, self.progress, save)
+        layout = column(tools, self._stack, self.summary, spacing=5)
         layout.setContentsMargins(theme.MARGIN, theme.SPACING, theme.MARGIN, 4)
         self.content.setLayout(layout)
 
@@ -101,8 +104,8 @@ class ExplainView(InspectionView):
             self.inspection.row,
             self.findings,
         )
-        chosen, size, feature = self.split.currentData(), self.sample_size.currentData(), self._feature
-        output = self.output.currentData() or 0
+        chosen, size, feature = self.split.chosen, self.sample_size.chosen, self._feature
+        output = self.output.chosen or 0
 
         def explain(task: Task) -> tuple[_Findings, list[Waterfall]]:
             findings = self._begin(earlier, pinned, chosen, size)
@@ -120,7 +123,8 @@ class ExplainView(InspectionView):
                 return progress
 
             if page == ONE_ROW:
-                rows = [row for row in (followed, followed and followed.unedited) if row]
+                rows = (followed, followed and followed.unedited)
+                rows = [row for row in rows if row and row.schema == explanation.model.schema]
                 return findings, [Waterfall(explanation.model, row) for row in rows]
             if earlier is None:
                 task.deliver(self._show, (findings, []))
@@ -141,22 +145,23 @@ class ExplainView(InspectionView):
     ) -> _Findings:
         """Off the GUI thread: what was found before if it still holds, or else a fresh start."""
         whole, model, splits = self.subject.model(), self.subject.model_for(pinned), self.subject.splits()
-        split, rows, problem = chosen or splits[0], None, None
+        split, rows, seen, problem = chosen or splits[0], None, False, None
         try:
-            rows = self.subject.rows(split).dataset
+            table = self.subject.rows(split)
+            rows, seen = table.dataset, table.seen
         except InputError as error:
             problem = error
         key = whole, model.steps, id(rows), size
         if earlier and earlier.key == key:
             return earlier
-        return _Findings(key, Explanation(model, rows, size), splits, split, problem)
+        return _Findings(key, Explanation(model, rows, size), splits, split, seen, problem)
 
     def _show(self, found: tuple[_Findings, list[Waterfall]]) -> None:
         findings, waterfalls = found
         self.findings, explanation, page = findings, findings.explanation, self.pages.index
         model, names = explanation.model, output_names(explanation.model)
         self.show_content()
-        self.output.offer(dict(enumerate(names)), int(len(names) == 2))
+        self.output.offer_classes(names)
         self.output.setVisible(len(names) > 1)
         self.split.offer(split_titles(findings.splits, self.state.record), findings.split)
         for control in (self.split, self.sample_size):
@@ -166,7 +171,8 @@ class ExplainView(InspectionView):
             if explanation.attribution and page != ONE_ROW
             else "At "
         )
-        self.summary.setText(done + self.step_text(model.steps))
+        caution = ". The model trained on them" * (findings.seen and page != ONE_ROW)
+        self.summary.setText(done + self.step_text(model.steps) + caution)
         if findings.problem and page in (SUMMARY, DEPENDENCE):
             self.no_rows.show_empty(
                 "This needs the table", str(findings.problem), ("Choose the table…", self.ask_for_table)
@@ -174,6 +180,8 @@ class ExplainView(InspectionView):
             self._stack.setCurrentWidget(self.no_rows)
         else:
             self._stack.setCurrentIndex(page)
+        if page == ONE_ROW:
+            self.editor.start(model)
         if waterfalls:
             now, *unedited = (model.outputs(waterfall.margins[None])[0] for waterfall in waterfalls)
             self.editor.show_prediction(model, waterfalls[0].row, now, next(iter(unedited), None))
@@ -186,7 +194,7 @@ class ExplainView(InspectionView):
     def _show_output(self) -> None:
         if self.findings is None:
             return
-        explanation, output, page = self.findings.explanation, self.output.currentData(), self.pages.index
+        explanation, output, page = self.findings.explanation, self.output.chosen, self.pages.index
         if page == IMPORTANCE:
             self.importance.show_explanation(explanation, output)
         elif page == SUMMARY and explanation.attribution:
@@ -198,8 +206,6 @@ class ExplainView(InspectionView):
 
     def _show_page(self, page: int) -> None:
         self._stack.setCurrentIndex(page)
-        if page == ONE_ROW:
-            self.editor.start()
         self.invalidate()
 
     def _show_row(self, index: int) -> None:

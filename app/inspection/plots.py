@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPixmap
+from PySide6.QtGui import QColor, QMouseEvent, QPaintEngine, QPainter, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from ..widgets.plot import Plot, pen  # isort: skip  # It loads PySide6 before pyqtgraph.
@@ -22,7 +22,14 @@ _REACH = 8
 def paint_dots(
     painter: QPainter, x: np.ndarray, y: np.ndarray, inks: Sequence[QColor], ink_of: np.ndarray, size: float
 ) -> None:
-    """Stamps one small picture for each dot, which is many times faster than drawing circles."""
+    """On screen, stamps one small picture for each dot, which is many times faster than drawing circles."""
+    if painter.paintEngine().type() == QPaintEngine.Type.SVG:
+        painter.setPen(Qt.PenStyle.NoPen)
+        for index, ink in enumerate(inks):
+            painter.setBrush(ink)
+            for point in map(QPointF, x[ink_of == index], y[ink_of == index]):
+                painter.drawEllipse(point, size / 2, size / 2)
+        return
     ratio = painter.device().devicePixelRatioF()
     stamps = []
     for ink in inks:

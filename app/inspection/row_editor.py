@@ -84,9 +84,9 @@ class RowEditor(QWidget):
         self._features: list[int] = []
         """For each of the table's columns, the feature that shows its value."""
         self.split = Chooser("Rows to pick from", 7)
-        self.split.activated.connect(lambda: self.pick(self.split.currentData(), 0))
+        self.split.activated.connect(lambda: self.split.chosen and self.pick(self.split.chosen, 0))
         self.line = _LineBox()
-        self.line.valueChanged.connect(lambda index: self.pick(self.split.currentData(), index))
+        self.line.valueChanged.connect(lambda index: self.pick(self.split.chosen, index))
         self.blank = tool_button("pencil-plus-outline", "Type in a new row", self._start_blank)
         self.undo = tool_button("undo", "Undo the edits", self._undo)
         self.prediction = ElidedLabel(scale="title")
@@ -101,10 +101,11 @@ class RowEditor(QWidget):
         self._inspection.row_changed.connect(self._show_row)
         self._show_row()
 
-    def start(self) -> None:
-        """Follow the first row, unless one is being followed."""
-        if self._inspection.row is None and not self._job.busy:
-            self.pick("", 0)
+    def start(self, model: TableModel) -> None:
+        """Follow the first row unless one is followed, and pick that afresh if a refit has recoded its categories."""
+        followed = self._inspection.row
+        if not self._job.busy and (followed is None or followed.schema != model.schema):
+            self.pick(*((followed.split, followed.index) if followed else ("", 0)))
 
     def pick(self, split: str, index: int) -> None:
         subject = self._inspection.subject
@@ -115,6 +116,7 @@ class RowEditor(QWidget):
             try:
                 return Row.picked(model, subject.rows(chosen), chosen, index)
             except InputError:
+                # With no table to pick from, a row can still be typed in.
                 return Row.blank(model.schema)
 
         self._job.start(find, self._inspection.follow, self._show_problem)
@@ -167,7 +169,7 @@ class RowEditor(QWidget):
         titles = split_titles(self._inspection.subject.splits(), self._view.state.record)
         self.split.offer(titles if followed.split else {**titles, "": "Typed in"})
         self.split.choose(followed.split)
-        self.line.setEnabled(followed.lines is not None)
+        self.line.setVisible(followed.lines is not None)
         if followed.lines is not None:
             self.line.show_line(followed.lines, followed.index)
         shown: dict[str, int] = {}

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...engines.schema import Schema
+from ...engines.trees.dense_columns import dense_columns
+from ...experiments.inspection.wording import value_text
 from ...experiments.record import RunRecord
 from ..widgets.numbers import number_text
 from .table import Column
 
 if TYPE_CHECKING:
-    import polars
+    from ...experiments.tables.task import Rows
 
 _MOST_COLUMNS = 100
 _TITLES = {"valid": "Validation", "train": "Training", "test": "Test"}
@@ -28,13 +30,13 @@ def target_text(schema: Schema, target: float) -> str:
     return str(schema.classes[int(target)]) if schema.classes else number_text(float(target))
 
 
-def frame_columns(frame: "polars.DataFrame", rows: np.ndarray, first: Sequence[str] = ()) -> list[Column]:
-    """The table's own columns for some of its rows, those named in `first` leading."""
-    names = dict.fromkeys(
-        [*(name for name in first if name in frame.columns), *frame.columns[:_MOST_COLUMNS]]
-    )
+def table_columns(
+    schema: Schema, table: "Rows", rows: np.ndarray, leading: Sequence[int] | None = None
+) -> list[Column]:
+    """A table's own columns for some of its rows. The target and the `leading` features come first, if given."""
+    frame, present = table.frame, set(table.frame.columns)
 
-    def column(name: str) -> Column:
+    def stored(name: str) -> Column:
         cells = frame[name]
 
         def text(row: int) -> str:
@@ -49,4 +51,22 @@ def frame_columns(frame: "polars.DataFrame", rows: np.ndarray, first: Sequence[s
 
         return Column(name, text, numeric=cells.dtype.is_numeric())
 
-    return [column(name) for name in names]
+    def encoded(feature: int) -> Column:
+        """A sparse table's frame does not hold its features."""
+
+        def text(row: int) -> str:
+            value = dense_columns(schema, table.dataset.features[rows[row : row + 1]], [feature])[0, 0]
+            return value_text(schema.features[feature], value)
+
+        return Column(schema.names[feature], text, numeric=True)
+
+    columns = (
+        {schema.target: stored(schema.target)} if leading is not None and schema.target in present else {}
+    )
+    for feature in leading or ():
+        name = schema.features[feature].column
+        columns[name] = stored(name) if name in present else encoded(feature)
+    return [
+        *columns.values(),
+        *(stored(name) for name in frame.columns[:_MOST_COLUMNS] if name not in columns),
+    ]

@@ -29,7 +29,7 @@ class TreeCanvas(PaintedFigure):
     selected = Signal(int)
     save_asked = Signal()
     touched = Signal()
-    """The user selected or folded a node, and so wants this tree to stay."""
+    """The user has begun to explore, and so wants this tree to stay."""
 
     def __init__(self) -> None:
         super().__init__("Tree")
@@ -86,10 +86,12 @@ class TreeCanvas(PaintedFigure):
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
         self.camera.zoom_about(QRectF(self.rect()).center() if about is None else about, factor)
         self._moved()
+        self.touched.emit()
 
     def pan(self, by: QPointF) -> None:
         self.camera.pan(by)
         self._moved()
+        self.touched.emit()
 
     def select(self, node: int) -> None:
         """Select a node and bring it into sight, unfolding the way to it."""

@@ -36,7 +36,7 @@ class Coefficients(QWidget):
 
     def show_model(self, model: LinearModel) -> None:
         self._model = model
-        self.output.offer(dict(enumerate(output_names(model))))
+        self.output.offer_classes(output_names(model))
         self.output.setVisible(len(model.base) > 1)
         self._show_paths()
 
@@ -45,9 +45,7 @@ class Coefficients(QWidget):
         if (model := self._model) is None or self._cursor_line is None:
             return
         self._cursor_line.setValue(step)
-        values = model.coefficients[
-            min(max(step, 1), model.steps) - 1, self._order, self.output.currentData()
-        ]
+        values = model.coefficients[min(max(step, 1), model.steps) - 1, self._order, self.output.chosen]
         largest = np.abs(values).max() or 1
         columns = [
             Column("Term", lambda at: _term(model, self._order[at]), 0),
@@ -63,7 +61,7 @@ class Coefficients(QWidget):
     def _show_paths(self) -> None:
         if (model := self._model) is None:
             return
-        output = self.output.currentData()
+        output = self.output.chosen
         self._order = np.argsort(-np.abs(model.slopes[:, output]), kind="stable")
         self._captioned.remark.setText(
             f"Change in {margin_name(model, output)} for one unit of a column, or for a category"
@@ -81,7 +79,7 @@ class Coefficients(QWidget):
         places = [at for at in range(min(_MOST_PATHS, len(self._order)))[::-1] if at != chosen] + [chosen] * (
             chosen >= 0
         )
-        paths = self._model.coefficients[kept[:, None], self._order[places], self.output.currentData()]
+        paths = self._model.coefficients[kept[:, None], self._order[places], self.output.chosen]
         for at, path in zip(places, paths.T, strict=True):
             ink = (
                 class_colour(at) if at < _NAMED_PATHS else theme.colour("text" if at == chosen else "border")

@@ -199,7 +199,11 @@ class TreeDrawing:
         tones = self.cards.tones[nodes]
         for tone in np.unique(tones).tolist():
             dot(nodes[tones == tone], self.cards.colour(tone, 0.35, 1.0))
-        dot(nodes[outline.tree.feature[nodes] == marks.feature], theme.series_colour(6), 1)
+        if marks.feature is not None:
+            found = np.flatnonzero(outline.tree.feature == marks.feature)
+            down = at(found)[1]
+            found = found[(down > 0) & (down < camera.screen.height())]
+            dot(found[:: len(found) // _OVERVIEW_MARKS + 1], theme.series_colour(6), 1)
         if marks.selected is not None and layout.shows(marks.selected):
             dot(np.array([marks.selected]), theme.colour("text"), 2)
 

@@ -13,7 +13,7 @@ from ...experiments.tables.run_files import DataChangedError
 from ..inspection.chooser import Chooser
 from ..inspection.inks import percent_text, rows_text
 from ..inspection.legend import Legend
-from ..inspection.rows import frame_columns, split_titles
+from ..inspection.rows import split_titles, table_columns
 from ..inspection.table import Column, Table
 from ..inspection.view import InspectionView
 from ..tasks import Task, error_text
@@ -91,8 +91,11 @@ class NodePanel(QObject):
         self.rows_page = QWidget()
         self.rows_page.setLayout(column(row(self.split, self.count, STRETCH), self.table))
         view.inspection.table_attached.connect(self.find_rows)
+        view.progress.resumed.connect(self.find_rows)
 
     def show_node(self, cards: Cards, node: int) -> None:
+        if self._shown == (cards, node):
+            return
         self._shown, outline = (cards, node), cards.outline
         tree, split = outline.tree, Split(outline, node) if outline.is_split[node] else None
         self.title.setText(f"{split.feature.name} {split.question(7)}" if split else "Leaf")
@@ -115,7 +118,7 @@ class NodePanel(QObject):
     def find_rows(self) -> None:
         if self._shown is None:
             return
-        (cards, node), subject, chosen = self._shown, self._view.subject, self.split.currentData()
+        (cards, node), subject, chosen = self._shown, self._view.subject, self.split.chosen
         outline, record = cards.outline, self._view.state.record
 
         def find(task: Task) -> _Reaching:
@@ -138,7 +141,7 @@ class NodePanel(QObject):
         schema, rows = outline.model.schema, found.rows
         self._attach.hide()
         self.split.offer(found.titles, found.split)
-        self.count.setText(f"{len(rows):,} of {rows_text(len(found.table.lines))} reach it")
+        self.count.setText(f"{rows_text(len(rows))}, {percent_text(len(rows) / len(found.table.lines))}")
         caption = f"{found.titles[found.split]} rows that reach it: {len(rows):,}"
         if found.histogram is None:
             self.histogram.show_histogram(None)
@@ -151,14 +154,13 @@ class NodePanel(QObject):
         self.caption.setText(caption)
 
         features = [*rule(outline, node), *outline.tree.feature[[node]][outline.is_split[[node]]]]
-        first = [schema.target, *(schema.features[feature].column for feature in features)]
         line = Column(
             "Line",
             lambda at: str(found.table.lines[rows[at]]),
             tip="Click to follow the row",
             link=lambda at: self.row_picked.emit(found.split, int(rows[at])),
         )
-        self.table.show_rows([line, *frame_columns(found.table.frame, rows, first)], len(rows))
+        self.table.show_rows([line, *table_columns(schema, found.table, rows, features)], len(rows))
 
     def _show_problem(self, error: Exception) -> None:
         self.histogram.show_histogram(None)

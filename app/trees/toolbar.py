@@ -1,6 +1,6 @@
 """The controls above a tree."""
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QLocale, QSignalBlocker, Qt
 from PySide6.QtWidgets import QCompleter, QSpinBox, QWidget
 
 from ..inspection.chooser import Chooser
@@ -13,7 +13,8 @@ FIRST_LEVELS = 4
 class TreeToolbar(QWidget):
     def __init__(self, progress: QWidget) -> None:
         super().__init__()
-        self.tree = QSpinBox(prefix="Tree ", minimum=1, keyboardTracking=False)
+        self.tree = QSpinBox(prefix="Tree ", minimum=1, keyboardTracking=False, showGroupSeparator=True)
+        self.tree.setLocale(QLocale(QLocale.Language.English))
         self.tree.setAccessibleName("Tree")
         self.member = Chooser("Which of this step's trees", 8)
         self.levels = QSpinBox(
@@ -62,7 +63,7 @@ class TreeToolbar(QWidget):
         with QSignalBlocker(self.tree):
             if self.tree.maximum() != count or not self.tree.suffix():
                 self.tree.setMaximum(count)
-                self.tree.setSuffix(f" of {count}")
+                self.tree.setSuffix(f" of {count:,}")
             self.tree.setValue(index + 1)
 
     def show_found(self, text: str) -> None:

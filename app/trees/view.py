@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PySide6.QtCore import QTimer
@@ -23,14 +23,17 @@ from ..widgets.controls import STRETCH, Segments, column, row, rule
 from ..widgets.dialogs import ask_save_path
 from ..widgets.pictures import PICTURE_TYPES
 from .canvas import ZOOM_STEP, TreeCanvas
-from .coefficients import Coefficients
 from .follow_panel import FollowPanel
 from .node_panel import NodePanel
 from .saving import save_tree
 from .strip import EnsembleStrip, Lane
 from .toolbar import TreeToolbar
 
+if TYPE_CHECKING:
+    from .coefficients import Coefficients
+
 NODE, ROWS, FOLLOW = range(3)
+_SIZES = [600, 276]
 _SETTLE_MS = 120
 """The side panel waits for the cursor to rest this long."""
 
@@ -42,6 +45,7 @@ class TreesView(InspectionView):
         super().__init__(state, parent)
         self.ensemble: Ensemble | None = None
         self.outline: TreeOutline | None = None
+        self.coefficients: Coefficients | None = None
         self._stamp: object = ()
         self._member = 0
         """Which of the cursor's step's trees is shown."""
@@ -50,7 +54,7 @@ class TreesView(InspectionView):
         self._saving, self._measuring = self.side_job(), self.side_job()
 
         self.toolbar = TreeToolbar(self.progress)
-        self.canvas, self.strip, self.coefficients = TreeCanvas(), EnsembleStrip(), Coefficients()
+        self.canvas, self.strip = TreeCanvas(), EnsembleStrip()
         self.node, self.follow = NodePanel(self), FollowPanel(self)
         self.pages = Segments("Side panel", ["Node", "Rows", "Follow a row"])
         self._side = QStackedWidget()
@@ -69,12 +73,11 @@ class TreesView(InspectionView):
         layout.setStretch(0, 1)
         self._tree_side.setLayout(layout)
         panel.setLayout(column(row(self.pages, STRETCH), self._side))
-        splitter = QSplitter(childrenCollapsible=False, handleWidth=theme.MARGIN)
-        for part, stretch in ((self._tree_side, 1), (self.coefficients, 1), (panel, 0)):
-            splitter.addWidget(part)
-            splitter.setStretchFactor(splitter.count() - 1, stretch)
-        splitter.setSizes([600, 600, 276])
-        self.coefficients.hide()
+        self._splitter = splitter = QSplitter(childrenCollapsible=False, handleWidth=theme.MARGIN)
+        splitter.addWidget(self._tree_side)
+        splitter.addWidget(panel)
+        splitter.setStretchFactor(0, 1)
+        splitter.setSizes(_SIZES)
         layout = column(self.toolbar, splitter, spacing=6)
         layout.setContentsMargins(theme.MARGIN, theme.SPACING, theme.MARGIN, 4)
         layout.setStretch(1, 1)
@@ -104,7 +107,7 @@ class TreesView(InspectionView):
         self.follow.tree_picked.connect(self.show_tree)
         self.state.record_changed.connect(self._keep_growing)
         self.inspection.table_attached.connect(self._measure_metric)
-        self.progress.resumed.connect(self._show_page)
+        self.progress.resumed.connect(self.follow.retrace)
 
     def refresh(self) -> None:
         self._show_cursor()
@@ -160,10 +163,8 @@ class TreesView(InspectionView):
             return
         for part in (self.toolbar, self._tree_side, self.pages):
             part.setVisible(ensemble is not None)
-        self.coefficients.setVisible(ensemble is None)
         if isinstance(model, LinearModel):
-            self.coefficients.show_model(model)
-            self.pages.set_index(FOLLOW)
+            self._show_coefficients(model)
         elif ensemble:
             names = model.schema.names
             self.toolbar.feature.offer(
@@ -176,6 +177,18 @@ class TreesView(InspectionView):
         self._show_page()
         if not self.state.record.active and self.subject.stamp(self.state.record) != stamp:
             self.invalidate()
+
+    def _show_coefficients(self, model: LinearModel) -> None:
+        if self.coefficients is None:
+            # Only this needs pyqtgraph, which takes longer to load than the rest of the tab takes to open.
+            from .coefficients import Coefficients
+
+            self.coefficients = Coefficients()
+            self._splitter.insertWidget(0, self.coefficients)
+            self._splitter.setStretchFactor(0, 1)
+            self._splitter.setSizes([_SIZES[0], 0, _SIZES[1]])
+        self.coefficients.show_model(model)
+        self.pages.set_index(FOLLOW)
 
     def _measure_metric(self) -> None:
         if (ensemble := self.ensemble) is None or ensemble.metric or self.state.record.active:
@@ -200,8 +213,9 @@ class TreesView(InspectionView):
 
     def _show_cursor(self) -> None:
         cursor = self.state.cursor
-        self.follow.show_step(cursor)
-        self.coefficients.show_step(cursor)
+        self.follow.chart.show_step(cursor)
+        if self.coefficients:
+            self.coefficients.show_step(cursor)
         if self.ensemble is None:
             return
         model = self.ensemble.model
@@ -211,7 +225,7 @@ class TreesView(InspectionView):
         one_each = len(set(outputs)) == len(outputs)
         self.toolbar.member.offer(
             {
-                at: names[output] if one_each else f"{at + 1}: {names[output]}"
+                at: f"For {names[output]}" + f" ({at + 1})" * (not one_each)
                 for at, output in enumerate(outputs)
             }
         )
@@ -242,7 +256,6 @@ class TreesView(InspectionView):
     def _show_page(self) -> None:
         self._side.setCurrentIndex(self.pages.index)
         if self.pages.index == FOLLOW:
-            self.follow.editor.start()
             self.follow.retrace()
         else:
             self._settled.start()
@@ -271,7 +284,7 @@ class TreesView(InspectionView):
         self._light()
 
     def _find_feature(self) -> None:
-        self.canvas.marks.feature = feature = self.toolbar.feature.currentData()
+        self.canvas.marks.feature = feature = self.toolbar.feature.chosen
         if self.ensemble and feature is not None:
             self._uses = self.ensemble.uses(feature)
         self.canvas.update()

@@ -17,7 +17,9 @@ class TreeLayout:
         """The nodes that show at each depth, by rising place."""
         opened = [is_open[level] for level in self.levels]
         places = [np.zeros(1)]
-        for is_parent, half_gaps in zip(opened, _half_gaps(opened), strict=False):
+        for is_parent, half_gaps in zip(
+            opened, _half_gaps(opened, [outline.is_split[level] for level in self.levels]), strict=False
+        ):
             middles = places[-1][is_parent]
             places.append(np.column_stack([middles - half_gaps, middles + half_gaps]).ravel())
         least = min(level[0] for level in places)
@@ -45,18 +47,20 @@ class TreeLayout:
         return int(self.levels[depth][np.clip(position, 0, len(self.levels[depth]) - 1)])
 
 
-def _half_gaps(opened: list[np.ndarray]) -> list[np.ndarray]:
+def _half_gaps(opened: list[np.ndarray], splits: list[np.ndarray]) -> list[np.ndarray]:
     """Half the distance between each open split's children, by depth: Reingold and Tilford, a level at once.
 
     `low` and `high` are (levels below, nodes): how far each subtree reaches to either side of its root.
     """
     half_gaps = []
     low = high = np.zeros((1, len(opened[-1])))
-    for is_parent in opened[-2::-1]:
+    for is_parent, is_split in zip(opened[-2::-1], splits[-2::-1], strict=True):
         half = ((high[:, ::2] - low[:, 1::2]).max(axis=0) + 1) / 2
         half_gaps.append(half)
         low = _contour(np.minimum(low[:, ::2] - half, low[:, 1::2] + half), is_parent, np.minimum, np.inf)
         high = _contour(np.maximum(high[:, ::2] - half, high[:, 1::2] + half), is_parent, np.maximum, -np.inf)
+        # A folded split keeps the place beyond it clear, for its handle.
+        low[1, is_split & ~is_parent] = high[1, is_split & ~is_parent] = 0
     return half_gaps[::-1]
 
 

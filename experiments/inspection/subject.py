@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ...engines.errors import InputError
+from ...engines.schema import Schema
 from ...engines.trees.model import TableModel
 from ..record import RunRecord
 from ..run import Run
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 
 class Scoring(NamedTuple):
+    schema: Schema
     scored: Scored
     step: int
     rows: "Rows | None"
@@ -69,7 +71,10 @@ class Subject:
 
         with self._rows_lock:
             info = self.run.record.info
-            stamp = [info.get(key) for key in ("attached", "fingerprints", "refitted")]
+            stamp = [
+                self.model().schema,
+                *(info.get(key) for key in ("attached", "fingerprints", "refitted")),
+            ]
             if split not in self._rows or self._rows[split][0] != stamp:
                 self._rows[split] = stamp, run_rows(self.run, split)
             return self._rows[split][1]
@@ -99,7 +104,9 @@ class Subject:
         if not weight.sum() > 0:
             raise InputError("There are no rows with any weight to evaluate.")
         outputs = model.probabilities(outputs)
-        return Scoring(Scored(known.target, outputs, weight, known.group), step, rows, lines, held_out)
+        return Scoring(
+            model.schema, Scored(known.target, outputs, weight, known.group), step, rows, lines, held_out
+        )
 
     def save_threshold(self, threshold: float | None) -> None:
         """It goes in the record, which `Run.model_at` applies, as a live run keeps rewriting its model file."""
