@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QEventLoop, QSettings, QTimer
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
 from sapwood.app.tasks import Background
@@ -94,7 +95,9 @@ class Studio:
         """Write docs/images/NAME.png, once the views have loaded."""
         self.settle()
         IMAGES.mkdir(exist_ok=True)
-        widget.grab().save(str(IMAGES / f"{name}.png"), quality=0)
+        widget.grab().toImage().convertToFormat(QImage.Format.Format_RGB888).save(
+            str(IMAGES / f"{name}.png"), quality=0
+        )
 
     def clear(self) -> None:
         if self._window:

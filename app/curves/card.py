@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from .. import theme
 from ..widgets.controls import column, row, tool_button
-from ..widgets.labels import ElidedLabel
+from ..widgets.labels import ElidedLabel, as_html
 from .chart import Chart, reading_text
 from .lines import Line
 from .painting import paint_swatch
@@ -27,7 +27,9 @@ class Legend(QWidget):
 
     def show_entries(self, entries: list[tuple[Line, str, str]]) -> None:
         self.entries = entries
-        self.setAccessibleName(", ".join(f"{name} {value}" for _, name, value in entries[:8]))
+        text = "\n".join(f"{name} {value}" for _, name, value in entries)
+        self.setAccessibleName(text)
+        self.setToolTip(as_html(text) if len(entries) > 2 else "")
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -12,7 +12,7 @@ from .card import ChartCard
 from .lines import Line
 from .viewport import Viewport
 
-_LEAST_WIDTH, _LEAST_HEIGHT = 400, 220
+_LEAST_WIDTH, _LEAST_HEIGHT = 400, 190
 
 
 class ChartGrid(QScrollArea):
@@ -90,9 +90,11 @@ class ChartGrid(QScrollArea):
         scrolls = rows > 1 and height < _LEAST_HEIGHT
         if scrolls:
             # A row that peeks in from below shows that there are more.
-            height = max(_LEAST_HEIGHT, round(size.height() / (max(1, size.height() // _LEAST_HEIGHT) + 0.2)))
+            height = max(
+                _LEAST_HEIGHT, round(size.height() / (max(1, size.height() // _LEAST_HEIGHT) + 0.25))
+            )
         # With one chart short of full rows, the leading one takes the spare place.
-        lead = int(rows * across - len(names) == 1)
+        lead = int(rows * across - len(names) == 1 and not scrolls)
         places = {}
         for number, name in enumerate(names):
             down, along = divmod(number + (lead if number else 0), across)

@@ -38,11 +38,15 @@ def has_best(name: str) -> bool:
 
 
 def charts_of(names: Iterable[str], headline: str = "") -> dict[str, list[str]]:
-    """Metric names by chart. The headline's chart comes first."""
+    """Metric names by chart. First the headline's and its family's, then losses and other measures of fit."""
     charts: dict[str, list[str]] = {}
     names = dict.fromkeys(names)
     bounds = {each for name in names if names.keys() >= set(bounds_of(name)) for each in bounds_of(name)}
     for name in (name for name in names if name not in bounds):
         charts.setdefault(chart_and_split(name)[0], []).append(name)
-    leading = chart_and_split(headline)[0]
-    return {chart: charts[chart] for chart in sorted(charts, key=lambda chart: chart != leading)}
+    leading, family = chart_and_split(headline)[0], headline.partition("/")[0] + "/"
+
+    def place(chart: str) -> tuple[bool, ...]:
+        return chart != leading, not chart.startswith(family), "loss" not in chart, charts[chart] == [chart]
+
+    return {chart: charts[chart] for chart in sorted(charts, key=place)}

@@ -17,13 +17,13 @@ from ..runs.live import LiveRuns
 from ..tasks import Background
 from ..widgets.controls import STRETCH, Segments, column, row, tool_button
 from ..widgets.dialogs import ask_save_path, reporting_errors, show_problem
-from ..widgets.labels import Label
+from ..widgets.labels import ElidedLabel, Label
 from ..widgets.pictures import PICTURE_TYPES, save_picture
 from ..widgets.placeholder import Placeholder
 from .card import ChartCard
 from .grid import ChartGrid
 from .lines import Line, Options
-from .names import charts_of
+from .names import charts_of, is_training
 from .sources import Source, by_seed, lines_of, write_points
 from .usage import TITLES, usage_lines
 
@@ -129,6 +129,7 @@ class CurvesView(QWidget):
         self.averaging.setToolTip(
             "A mean with a band of one standard deviation. Seeds: runs that differ in nothing else."
         )
+        self._dashes = ElidedLabel("Dashed lines are training", tone="muted", scale="small")
         self.filter = QLineEdit(placeholderText="Find a metric", clearButtonEnabled=True)
         self.filter.setAccessibleName("Find a metric")
         self.filter.setMaximumWidth(150)
@@ -149,6 +150,7 @@ class CurvesView(QWidget):
             self.log,
             row(*smoothing, spacing=6),
             self.averaging,
+            self._dashes,
             self._unzoom,
             STRETCH,
             self.filter,
@@ -247,6 +249,10 @@ class CurvesView(QWidget):
         self._pages.setCurrentWidget(self.grid if self._charts else self.placeholder)
         self.grid.show_charts(list(self._charts))
         self._show_zoom()
+        lines = (line for card in self.grid.cards.values() for line in card.chart.lines)
+        self._dashes.setVisible(
+            len(solid) > 1 and any(line.dashes and is_training(line.split) for line in lines)
+        )
         if every and not self._charts:
             self.placeholder.show_empty("No metric matches", action=("Show all", self.filter.clear))
         elif not every:

@@ -35,7 +35,6 @@ class _Axis(pg.AxisItem):
         )
         self.setStyle(hideOverlappingLabels=False)
         self.label.setFont(theme.font(0.9))
-        self.setZValue(-1000)
 
     def boundingRect(self) -> QRectF:
         # A label is dropped unless it fits, and those at the ends overhang the axis.
@@ -82,6 +81,9 @@ class Plot(pg.PlotWidget):
         self.box: pg.ViewBox = self.item.getViewBox()  # pyright: ignore[reportAttributeAccessIssue]
         self.item.hideButtons()
         self.item.showGrid(x=True, y=True, alpha=1.0)
+        for side in ("left", "bottom"):
+            # The axes draw the grid, which belongs under the data.
+            self.item.getAxis(side).setZValue(-1000)
         self.item.setContentsMargins(0, 8, 12, 0)
         self.box.setMouseEnabled(zoomable, zoomable)
         self.set_labels(x_label, y_label)

@@ -109,6 +109,6 @@ def test_splits_share_a_chart_however_they_are_spelled():
     assert list(charts_of(names, "valid/auc").items()) == [
         ("auc", ["valid/auc"]),
         ("loss", ["train/loss", "validation_0/loss"]),
-        ("acc", ["acc/train", "acc/test"]),
         ("loss/policy", ["loss/policy"]),
+        ("acc", ["acc/train", "acc/test"]),
     ]
