@@ -3,12 +3,13 @@
 import inspect
 import os
 import sys
+import zlib
 from collections.abc import Callable
 from typing import Any
 
 import numba
 from filelock import FileLock
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 
 def _source_files(function: Any, files: set[str], seen: set[Any]) -> set[str]:
@@ -26,28 +27,35 @@ def _source_files(function: Any, files: set[str], seen: set[Any]) -> set[str]:
     return files
 
 
+def _argument_files(signature: Any) -> set[str]:
+    """Where the arguments' NamedTuple classes are defined. A game's rules reach a kernel through its class."""
+    classes = (getattr(argument, "instance_class", None) for argument in signature)
+    modules = (sys.modules.get(cls.__module__) for cls in classes if cls)
+    return {file for module in modules if (file := getattr(module, "__file__", None))}
+
+
 class _KernelCache(FunctionCache):
     """numba's own cache misses edits to other files, and mixes up entries that two processes save at once."""
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        files = _source_files(self._py_func, set(), set())
-        for argument in sig:
-            # A game's rules reach a kernel through the type of its NamedTuple.
-            if home := sys.modules.get(getattr(getattr(argument, "instance_class", None), "__module__", "")):
-                files.add(getattr(home, "__file__", None) or "")
+        files = _source_files(self._py_func, _argument_files(sig), set())
         stamps = tuple(os.stat(file).st_mtime_ns for file in sorted(files) if os.path.isfile(file))
         return (*super()._index_key(sig, codegen), stamps)
 
-    def _lock(self) -> FileLock:
+    def _open_index(self, sig: Any) -> FileLock:
+        """Each game has an index of its own, because reading an index imports every class that it names."""
+        homes = zlib.crc32(os.fsencode("\n".join(sorted(_argument_files(sig)))))
+        name = self._impl.filename_base + (f"-{homes:08x}" if homes else "")
+        self._cache_file = IndexDataCacheFile(self.cache_path, name, self._impl.locator.get_source_stamp())
         return FileLock(os.path.join(self.cache_path, "kernels.lock"))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
-        with self._lock():
+        with self._open_index(sig):
             return super().load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with self._lock():
+        with self._open_index(sig):
             super().save_overload(sig, data)
 
 
