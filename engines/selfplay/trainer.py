@@ -1,9 +1,9 @@
 """The self-play trainer. A step is a second or two of learning from the actors' games, ending in new weights."""
 
-import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from functools import partial
+from time import monotonic, sleep
 
 import numpy as np
 
@@ -94,7 +94,7 @@ class SelfPlayTrainer:
         return self._checkpoint
 
     def start_clock(self, ago: float) -> None:
-        self._tick = time.monotonic() - ago
+        self._tick = monotonic() - ago
 
     def stop_clock(self) -> None:
         """The time from now until the next step is not training time."""
@@ -158,7 +158,7 @@ class SelfPlayTrainer:
         self._random = np.random.default_rng([self.plan.random_state, self.step])
 
     def _read_clock(self) -> float:
-        now = time.monotonic()
+        now = monotonic()
         self.seconds += 0 if self._tick is None else now - self._tick
         self._tick = now
         return self.seconds
@@ -176,10 +176,10 @@ class SelfPlayTrainer:
             fed = self._totals["drawn"] < plan.max_reuse * replay.total and len(replay) >= _LEAST_POSITIONS
             self._gather(self._actors.collect(0 if fed else 0.05), total)
             if fed:
-                began, rate = time.monotonic(), scheduled_rate(peak, self.progress)
+                began, rate = monotonic(), scheduled_rate(peak, self.progress)
                 losses.append(self.learner.learn(replay.sample(plan.batch_size, self._random), rate))
                 self._totals["drawn"] += plan.batch_size
-                self._rest_after(time.monotonic() - began)
+                self._rest_after(monotonic() - began)
         if not losses:
             return {}, total
         means = {f"train/{name}": float(np.mean([each[name] for each in losses])) for name in losses[0]}
@@ -187,7 +187,7 @@ class SelfPlayTrainer:
 
     def _rest_after(self, worked: float) -> None:
         if self._duty < 1:
-            time.sleep(worked * (1 / self._duty - 1))
+            sleep(worked * (1 / self._duty - 1))
 
     def _gather(self, harvest: Harvest, total: Harvest) -> None:
         total.simulations += harvest.simulations
