@@ -1,17 +1,26 @@
 """A search's candidate moves as marks on a board."""
 
 from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QComboBox
 
 from ...experiments.play.report import MoveRow, NodeReport, count_text, win_share
 from .. import theme
 from .board import Mark
 
-OVERLAYS = ("Win %", "Visits", "Prior")
 WIN, VISITS, PRIOR = range(3)
 
 _BEST, _CLOSE, _POOR = QColor("#62c9f5"), QColor("#a5e3c0"), QColor("#f6a58a")
 _FAINT, _STRONG = QColor("#e6defa"), QColor("#a98bf5")
-_MOST_LABELS = 14
+_MOST_LABELS, _MOST_MARKS = 12, 24
+
+
+def overlay_box(overlay: int) -> QComboBox:
+    box = QComboBox()
+    box.setAccessibleName("Overlay")
+    box.setToolTip("What the marks on the board say")
+    box.addItems(["Win %", "Visits", "Prior"])
+    box.setCurrentIndex(overlay)
+    return box
 
 
 def candidate_marks(report: NodeReport, overlay: int = WIN) -> list[Mark]:
@@ -31,7 +40,7 @@ def candidate_marks(report: NodeReport, overlay: int = WIN) -> list[Mark]:
             marks.append(
                 Mark(row.move, colour, *(texts if overlay == WIN else texts[::-1]), ringed=row is best)
             )
-        else:
+        elif rank < _MOST_MARKS:
             marks.append(Mark(row.move, colour))
     return marks
 
@@ -45,10 +54,10 @@ def _prior_marks(report: NodeReport) -> list[Mark]:
     return [
         Mark(
             row.move,
-            theme.blend(_FAINT, _STRONG, row.prior / rows[0].prior),
-            f"{100 * row.prior:.0f}%" if rank < _MOST_LABELS and row.prior >= 0.01 else "",
+            theme.blend(_FAINT, _STRONG, min(1.0, 2 * row.prior) ** 0.5),
+            f"{100 * row.prior:.0f}%" if rank < 7 or (rank < _MOST_LABELS and row.prior >= 0.03) else "",
             ringed=row.move == report.best,
         )
-        for rank, row in enumerate(rows)
+        for rank, row in enumerate(rows[:_MOST_MARKS])
         if row.prior >= 0.004
     ]

@@ -44,9 +44,11 @@ class RecordPane(QWidget):
         self.last = tool_button("page-last", "Last move (End)", lambda: self.step(FAR))
         self.tools = row(self.first, self.back, self.forward, self.last, STRETCH, spacing=1)
         """Its owner may add to this row."""
+        self.footer = QWidget()
+        self.footer.setLayout(column(self.graph, self.tools, self.comment, spacing=5))
         heading = row(self.caption, self.variations, STRETCH, self.balance)
         heading.addStrut(self.variations.sizeHint().height())
-        layout = column(heading, self.board, self.graph, self.tools, self.comment, spacing=5)
+        self.body = layout = column(heading, self.board, self.footer, spacing=5)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.variations.hide()

@@ -71,16 +71,16 @@ class ValueGraph(QWidget):
             painter.setPen(QPen(theme.colour("muted"), 1))
             painter.drawPolyline(points)
             painter.setFont(theme.font(0.78))
-            right = Qt.AlignmentFlag.AlignRight
-            # The names go in the corners that the end of the curve leaves free.
-            ahead = points[-1].y() < middle if points and points[-1].x() > area.right() - 60 else None
+            # Games start level, which leaves the corners on the left free.
             for player, edge in ((1, Qt.AlignmentFlag.AlignTop), (-1, Qt.AlignmentFlag.AlignBottom)):
-                side = Qt.AlignmentFlag.AlignLeft if ahead == (player == 1) else right
-                painter.drawText(area.adjusted(4, -4, -4, 4), side | edge, game.player_name(player))
+                painter.drawText(area.adjusted(4, -4, 0, 4), edge, game.player_name(player))
             x = self.point(self._current).x()
             painter.setPen(QPen(theme.colour("accent"), 2))
             painter.drawLine(QLineF(x, 1, x, self.height() - 1))
             painter.setPen(QPen(theme.colour("surface"), 1))
+            if (value := self.line[self._current].value) is not None:
+                painter.setBrush(theme.colour("accent"))
+                painter.drawEllipse(self.point(self._current, value), 3.5, 3.5)
             painter.setBrush(theme.colour("bad"))
             for swing in self.swings:
                 centre = self.point(self.line.index(swing.turn), swing.turn.value or 0.0)

@@ -32,7 +32,7 @@ class GameList(QWidget):
         self._number: int | None = None
         self.kind, self.winner = QComboBox(), QComboBox()
         self.kind.setAccessibleName("Kind of game")
-        for caption, arena in (("All games", None), ("Self-play", False), ("Arena", True)):
+        for caption, arena in (("All", None), ("Self-play", False), ("Arena", True)):
             self.kind.addItem(caption, arena)
         self.winner.setAccessibleName("Result")
         self.winner.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
@@ -72,7 +72,7 @@ class GameList(QWidget):
             box.setValue(-1)
             box.setSpecialValueText(end)
             box.setAccessibleName(f"{unit.capitalize()}, {end}")
-            box.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 8))
+            box.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 7))
             box.valueChanged.connect(self._filter)
         return boxes
 

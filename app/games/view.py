@@ -37,7 +37,7 @@ class GamesView(NetworkView):
         self.listing, self.reviewing = Background(self), Background(self)
         self.pane, self.list = RecordPane(graph_height=60), GameList()
         self.openings: OpeningsPage | None = None
-        self.title, self.note = ElidedLabel(), Label(tone="warning", wrap=True)
+        self.title, self.note = ElidedLabel(tone="muted"), Label(tone="warning", wrap=True)
         self.page = Segments("Page", ("Games", "Openings"))
         self.live = tool_button("broadcast", "Watch a game as it is played", text="Live", checkable=True)
         self.replay = tool_button("play", "Replay the game", checkable=True)
@@ -49,7 +49,7 @@ class GamesView(NetworkView):
         ]
         self._sgf = (
             tool_button("folder-open-outline", "Open an SGF file", self._ask_for_sgf, text="Open SGF"),
-            tool_button("content-save-outline", "Save this game as SGF", self.pane.save_sgf),
+            tool_button("content-save-outline", "Save this game as SGF", self.pane.save_sgf, text="Save SGF"),
         )
         self._swings_label = Label("Swings", tone="muted")
         self._metronome = QTimer(self, interval=450)
@@ -60,13 +60,14 @@ class GamesView(NetworkView):
             self.pane.tools.addWidget(widget)
         self._browser = QStackedWidget()
         self._browser.addWidget(self.list)
-        right = column(row(self.title, STRETCH, self.live, *self._sgf, self.page, spacing=4), spacing=6)
+        right = column(row(self.page, STRETCH, self.live, *self._sgf, spacing=4), spacing=6)
         right.addWidget(self.note)
         right.addWidget(self._browser, 1)
         layout = row(self.pane, right, margin=theme.MARGIN, spacing=16)
         layout.setStretch(0, 41)
         layout.setStretch(1, 59)
         self.content.setLayout(layout)
+        self.pane.body.insertWidget(0, self.title)
         self.note.hide()
         self.live.setChecked(state.record.active)
 

@@ -6,16 +6,17 @@ import bisect
 from typing import Any
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from ...experiments.play.learning import Pin, Question, leading_moves, opinions, read_pins, write_pins
 from ...experiments.play.report import NodeReport, SearchOptions
 from .. import theme
 from ..board.board import Board
-from ..board.marks import OVERLAYS, PRIOR, candidate_marks
+from ..board.marks import PRIOR, candidate_marks, overlay_box
 from ..run_state import RunState
 from ..tasks import Background, Task
-from ..widgets.controls import STRETCH, Segments, column, row, tool_button
+from ..widgets.controls import STRETCH, column, row, tool_button
 from ..widgets.dialogs import reporting_errors
 from ..widgets.labels import ElidedLabel, Label, as_html
 from ..widgets.plot import Plot, pen, pg
@@ -32,7 +33,9 @@ class _Side(QWidget):
         self.board = Board(name)
         self.verdict = ElidedLabel(tone="muted")
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.setLayout(column(row(self.steps, STRETCH, self.verdict), self.board, spacing=5))
+        layout = column(STRETCH, row(self.steps, STRETCH, self.verdict), self.board, STRETCH, spacing=5)
+        layout.setStretch(2, 1000)
+        self.setLayout(layout)
         self.steps.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.board.pointed.connect(self._show_line)
 
@@ -47,6 +50,10 @@ class _Side(QWidget):
         self.board.show_position(report.position, candidate_marks(report, overlay))
         choice = "" if report.best is None else f"Plays {game.move_text(report.best)}, "
         self.verdict.setText(f"{choice}{report.value:+.2f} for {game.player_name(report.position.player)}")
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        # A board in a tall space would float away from its heading.
+        self.board.setMaximumHeight(self.width())
 
     def _show_line(self, move: int | None) -> None:
         found = self.report and self.report.row(move)
@@ -64,32 +71,35 @@ class LearningPage(QWidget):
         self._pins: list[Pin] = []
         self._question: Question | None = None
         self._left_step = 0
+        self._outdated = False
         self.pins = QComboBox()
         self.pins.setAccessibleName("Pinned position")
         self.pins.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.unpin = tool_button("pin-off-outline", "Unpin this position", self._unpin)
-        self.overlay = Segments("Overlay", OVERLAYS)
-        self.overlay.set_index(PRIOR)
+        self.overlay = overlay_box(PRIOR)
         self.problem = ElidedLabel(tone="bad")
         self.tools = QWidget()
         """Goes in its owner's toolbar."""
         self.tools.setLayout(row(self.pins, self.unpin, self.overlay, self.problem))
         self.left, self.right = _Side("Checkpoint to compare"), _Side("Checkpoint at the cursor")
-        self.plots = [Plot(name, x_label="step") for name in ("Prior", "Value", "Chosen move")]
+        self.plots = [Plot(name) for name in ("Prior", "Value", "Chosen move")]
         self._keys = [Label(scale="small") for _ in self.plots]
-        charts = row()
+        charts = column(spacing=2)
         for plot, key in zip(self.plots, self._keys, strict=True):
             key.setTextFormat(Qt.TextFormat.RichText)
             key.setMinimumWidth(1)
             plot.scene().sigMouseClicked.connect(lambda click, plot=plot: self._move_cursor(plot, click))  # pyright: ignore[reportAttributeAccessIssue]
-            plot.setMinimumHeight(110)
+            plot.setMinimumSize(160, 70)
+            plot.set_x_unit("whole")
+            plot.item.getAxis("left").setWidth(36)
             charts.addLayout(column(key, plot, spacing=0), 1)
-        layout = column(row(self.left, self.right, spacing=24), charts)
-        layout.setStretch(0, 5)
-        layout.setStretch(1, 3)
+        self.plots[-1].set_labels("step")
+        layout = row(self.left, self.right, charts, spacing=14)
+        for place, share in enumerate((8, 8, 7)):
+            layout.setStretch(place, share)
         self.setLayout(layout)
         self.pins.activated.connect(self._ask_again)
-        self.overlay.changed.connect(self._draw)
+        self.overlay.currentIndexChanged.connect(self._draw)
         self.left.steps.activated.connect(self._choose_left)
         self.right.steps.activated.connect(lambda index: state.move_cursor(self.right.steps.itemData(index)))
         self.background.failed.connect(self.problem.setText)
@@ -110,11 +120,15 @@ class LearningPage(QWidget):
 
     def ask(self, options: SearchOptions, simulations: int) -> None:
         question, run = Question(self._pins[self.pins.currentIndex()], options, simulations), self.state.run
+        # A live run asks again with each checkpoint, which must not starve the search under way.
+        self._outdated = question == self._question and self.background.busy
         if question != self._question:
             self._question, self.reports = question, {}
         self.unpin.setEnabled(self.pins.currentIndex() > 0)
         self.problem.clear()
         self._draw()
+        if self._outdated:
+            return
         known = self.reports
 
         def work(task: Task) -> dict[int, NodeReport]:
@@ -126,7 +140,7 @@ class LearningPage(QWidget):
                     task.deliver(self._receive, sent := found)
             return found
 
-        self.background.start(work, self._receive)
+        self.background.start(work, self._finish)
 
     def _ask_again(self) -> None:
         assert self._question
@@ -142,6 +156,11 @@ class LearningPage(QWidget):
     def _receive(self, reports: dict[int, NodeReport]) -> None:
         self.reports = reports
         self._draw()
+
+    def _finish(self, reports: dict[int, NodeReport]) -> None:
+        self._receive(reports)
+        if self._outdated:
+            self._ask_again()
 
     def _choose_left(self, index: int) -> None:
         self._left_step = self.left.steps.itemData(index)
@@ -159,7 +178,7 @@ class LearningPage(QWidget):
         wanted = (self._left_step, steps[-1] if self.state.following else self.state.cursor)
         shown = [steps[max(0, bisect.bisect(steps, step) - 1)] for step in wanted]
         for side, step in zip((self.left, self.right), shown, strict=True):
-            side.show_report(self.reports, step, self.overlay.index)
+            side.show_report(self.reports, step, self.overlay.currentIndex())
         for plot in self.plots:
             plot.item.clear()
             for step, job in zip(shown, ("faint", "accent"), strict=True):

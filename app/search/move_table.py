@@ -28,7 +28,7 @@ _NUMBERS: dict[str, tuple[int, Callable[[MoveRow], str], str]] = {
     "Prior": (54, lambda row: f"{row.prior:.1%}", "The network's probability for it"),
     "Win %": (54, _win, "The value on a scale from 0 to 100, or a proven result"),
     "Value": (
-        60,
+        66,
         lambda row: f"{row.value:+.3f}" if row.visits else f"({row.value:+.2f})",
         "The mean result of its visits, from -1 to 1. In brackets: what is assumed of an untried move",
     ),

@@ -6,9 +6,9 @@ from PySide6.QtCore import Signal
 
 from ...experiments.play.record import edited
 from ...experiments.play.report import Moves, NodeReport
-from ..board.marks import OVERLAYS, candidate_marks
+from ..board.marks import WIN, candidate_marks, overlay_box
 from ..board.record_pane import RecordPane
-from ..widgets.controls import Segments, tool_button
+from ..widgets.controls import tool_button
 
 
 class PositionPane(RecordPane):
@@ -29,7 +29,7 @@ class PositionPane(RecordPane):
             "grid-large", "Show who the network expects to own each point", checkable=True
         )
         self.ownership.setChecked(True)
-        self.overlay = Segments("Overlay", OVERLAYS)
+        self.overlay = overlay_box(WIN)
         for place, widget in enumerate((self.pass_button, self.editing, self.swap), 4):
             self.tools.insertWidget(place, widget)
         self.tools.addWidget(self.ownership)
@@ -41,7 +41,7 @@ class PositionPane(RecordPane):
         self.board.pointed.connect(self.preview)
         self.editing.toggled.connect(self._set_editing)
         self.ownership.toggled.connect(self._draw)
-        self.overlay.changed.connect(self._draw)
+        self.overlay.currentIndexChanged.connect(self._draw)
         self.moved.connect(self._forget_report)
 
     def show_report(self, report: NodeReport, trail: Moves = ()) -> None:
@@ -53,7 +53,8 @@ class PositionPane(RecordPane):
         self.show_balance(report.first_player_value)
         if report.lead is not None:
             leader = game.player_name(1 if report.lead >= 0 else -1)
-            self.balance.setText(f"{self.balance.text()}  ·  {leader} +{abs(report.lead):.1f}")
+            named = "" if self.balance.text().startswith(leader) else f"{leader} "
+            self.balance.setText(f"{self.balance.text()}, {named}+{abs(report.lead):.1f} points")
         self.ownership.setVisible(report.ownership is not None)
         self._draw()
 
@@ -73,7 +74,7 @@ class PositionPane(RecordPane):
 
     def _draw(self) -> None:
         if report := self.report:
-            marks = () if self.editing.isChecked() else candidate_marks(report, self.overlay.index)
+            marks = () if self.editing.isChecked() else candidate_marks(report, self.overlay.currentIndex())
             self.board.show_position(
                 report.position, marks, report.ownership if self.ownership.isChecked() else None
             )

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QSlider, QWidget
 
 from ...experiments.play.report import BACK_UP, PHASES, SELECT, Moment, Step
 from .. import theme
-from ..widgets.controls import Segments, column, row, tool_button
+from ..widgets.controls import Segments, row, tool_button
 
 
 class StepBar(QWidget):
@@ -18,7 +18,7 @@ class StepBar(QWidget):
         self.moment = Moment(1, SELECT)
         self.step: Step | None = None
         self.back = tool_button(
-            "step-backward", "Previous phase", lambda: self._seek(self.step and self.step.previous)
+            "step-backward", "Previous phase", lambda: self.seek(self.step and self.step.previous)
         )
         self.forward = tool_button("step-forward", "Next phase", self._advance)
         self.skip = tool_button("skip-next", "Next simulation", self._next_simulation)
@@ -27,18 +27,19 @@ class StepBar(QWidget):
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setAccessibleName("Simulation")
         self.account = QPlainTextEdit(readOnly=True)
+        """Its owner finds room for this."""
         self.account.setAccessibleName("What the search is doing")
-        self.account.setFixedHeight(3 * self.fontMetrics().lineSpacing() + 14)
+        self.account.setFixedHeight(6 * self.fontMetrics().lineSpacing() + 12)
         self.account.document().setDocumentMargin(2)
         self._timer = QTimer(self, interval=600)
         buttons = row(self.play, self.back, self.forward, self.skip, spacing=1)
-        self.setLayout(column(row(buttons, self.slider, self.phases), self.account, spacing=5))
+        self.setLayout(row(buttons, self.slider, self.phases))
         for button in (self.back, self.forward, self.skip):
             button.setAutoRepeat(True)
         self._timer.timeout.connect(self._advance)
         self.play.toggled.connect(self._set_playing)
-        self.slider.valueChanged.connect(lambda simulation: self._seek(Moment(simulation, SELECT)))
-        self.phases.changed.connect(lambda phase: self._seek(Moment(self.moment.simulation, phase)))
+        self.slider.valueChanged.connect(lambda simulation: self.seek(Moment(simulation, SELECT)))
+        self.phases.changed.connect(lambda phase: self.seek(Moment(self.moment.simulation, phase)))
 
     def show_step(self, step: Step) -> None:
         self.step, self.moment = step, step.moment
@@ -60,13 +61,13 @@ class StepBar(QWidget):
         self.play.setChecked(False)
 
     def _advance(self) -> None:
-        self._seek(self.step and self.step.next)
+        self.seek(self.step and self.step.next)
 
     def _next_simulation(self) -> None:
         following = Moment(self.moment.simulation + 1, SELECT)
-        self._seek(self.step and min(following, Moment(self.step.simulations, BACK_UP)))
+        self.seek(self.step and min(following, Moment(self.step.simulations, BACK_UP)))
 
-    def _seek(self, moment: Moment | None) -> None:
+    def seek(self, moment: Moment | None) -> None:
         if moment is not None and moment != self.moment:
             self.moment = moment
             self.sought.emit()

@@ -7,6 +7,7 @@ from PySide6.QtGui import (
     QColor,
     QHelpEvent,
     QKeyEvent,
+    QLinearGradient,
     QMouseEvent,
     QPainter,
     QPainterPath,
@@ -15,13 +16,15 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QScrollArea, QToolTip, QWidget
 
-from ...experiments.play.outline import COLUMN, MARGIN, NODE_HEIGHT, NODE_WIDTH, ROW, Branch
+from ...experiments.play.outline import COLUMN, MARGIN, NODE_HEIGHT, NODE_WIDTH, ROW, Branch, value_colour
 from ...experiments.play.report import Moves
 from .. import theme
 from ..board.looks import pixel_font
 from ..widgets.labels import as_html
 
 _INK = QColor("#14191c")
+_KEY = """An edge is as wide as its visits. Green is the principal variation, and amber the simulations under way.
+Click a node to see its position, +N for more of its moves, and twice to close it."""
 _MORE = 5
 """How many more children each request for them shows."""
 
@@ -37,12 +40,15 @@ class TreeCanvas(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Search tree")
+        self.setToolTip(as_html(_KEY))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.root: Branch | None = None
         self.selection: Moves = ()
         self.branches: dict[Moves, Branch] = {}
         self._trails: set[Moves] = set()
-        self._side = ""
+        self._sought: Moves = ()
+        """The node that was last scrolled into sight."""
+        self._side = self._other_side = ""
         self.area = QScrollArea(widgetResizable=True)
         self.area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.area.setWidget(self)
@@ -52,19 +58,22 @@ class TreeCanvas(QWidget):
     @property
     def room(self) -> tuple[int, int]:
         """The rows and columns of nodes that fit without scrolling."""
-        size = self.area.size() - QSize(MARGIN, 2 * MARGIN + 10)
+        size = self.area.size() - QSize(MARGIN, MARGIN + 12)
         return max(3, size.height() // ROW), max(3, size.width() // COLUMN)
 
-    def show_tree(self, root: Branch, side: str, selection: Moves, trails: Sequence[Moves] = ()) -> None:
-        """`side` names the root's player. `trails` are the paths of simulations under way."""
-        moved = selection != self.selection
-        self.root, self._side, self.selection = root, side, selection
+    def show_tree(
+        self, root: Branch, sides: tuple[str, str], selection: Moves, trails: Sequence[Moves] = ()
+    ) -> None:
+        """`sides` names the root's player first. `trails` are the paths of simulations under way."""
+        sought = selection or (trails[-1] if trails else ())
+        moved, self._sought = sought != self._sought, sought
+        self.root, (self._side, self._other_side), self.selection = root, sides, selection
         self.branches = {branch.path: branch for branch in root.walk()}
         self._trails = {trail[:depth] for trail in trails for depth in range(len(trail) + 1)}
         self.setMinimumSize(*root.size())
         self.resize(self.minimumSize().expandedTo(self.area.viewport().size()))
-        if moved and selection in self.branches:
-            centre = self.box(self.branches[selection]).center().toPoint()
+        if moved and sought in self.branches:
+            centre = self.box(self.branches[sought]).center().toPoint()
             self.area.ensureVisible(centre.x(), centre.y(), COLUMN, ROW)
         self.update()
 
@@ -76,8 +85,11 @@ class TreeCanvas(QWidget):
         return QRectF(branch.x, branch.y - NODE_HEIGHT / 2, NODE_WIDTH, NODE_HEIGHT)
 
     def badge(self, branch: Branch) -> QRectF:
-        """Where a node with hidden children offers them."""
-        return QRectF(branch.x + NODE_WIDTH + 2, branch.y - 7, 12 + 6 * len(str(branch.hidden)), 14)
+        """Where a node with hidden children offers them, below any edges."""
+        digits = len(str(branch.hidden))
+        return QRectF(
+            branch.x + NODE_WIDTH + 1, branch.y + (2 if branch.children else -6), 11 + 6 * digits, 12
+        )
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.root is None:
@@ -85,6 +97,7 @@ class TreeCanvas(QWidget):
         exposed = QRectF(event.rect()).adjusted(-COLUMN, -ROW, COLUMN, ROW)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self._paint_key(painter)
             for child, points, width in self.root.edges():
                 curve = QPainterPath(QPointF(*points[0]))
                 curve.cubicTo(*points[1], *points[2], *points[3])
@@ -93,6 +106,24 @@ class TreeCanvas(QWidget):
             for branch in self.branches.values():
                 if exposed.intersects(self.box(branch)):
                     self._paint_node(painter, branch)
+
+    def _paint_key(self, painter: QPainter) -> None:
+        """Nothing but the root is ever in the first column, so one of its corners is free."""
+        assert self.root
+        top = MARGIN if self.root.y > 64 else self.root.y + ROW
+        bar = QRectF(MARGIN, top + 15, NODE_WIDTH + 14, 6)
+        shading = QLinearGradient(bar.topLeft(), bar.topRight())
+        for stop in range(9):
+            shading.setColorAt(stop / 8, QColor(value_colour(1 - stop / 4)))
+        painter.fillRect(bar, shading)
+        painter.setFont(pixel_font(10))
+        painter.setPen(theme.colour("muted"))
+        painter.drawText(bar.adjusted(0, -16, 0, -6), Qt.AlignmentFlag.AlignVCenter, "Good for")
+        for name, side in (
+            (self._side, Qt.AlignmentFlag.AlignLeft),
+            (self._other_side, Qt.AlignmentFlag.AlignRight),
+        ):
+            painter.drawText(bar.adjusted(0, 7, 0, 15), side, name)
 
     def _edge_pen(self, child: Branch, width: float) -> QPen:
         if child.path in self._trails:
@@ -119,10 +150,11 @@ class TreeCanvas(QWidget):
         painter.drawText(inner, middle, branch.name)
         painter.setFont(pixel_font(10))
         painter.drawText(inner, middle | Qt.AlignmentFlag.AlignRight, branch.caption)
+        painter.setFont(pixel_font(9))
         if branch.hidden:
             _paint_badge(painter, self.badge(branch), f"+{branch.hidden}", "raised", "muted")
         if branch.row and branch.row.virtual_loss:
-            place = QRectF(box.left() - 21, box.top() + 3, 19, 14)
+            place = QRectF(box.left() - 15, box.top() - 5, 19, 12)
             _paint_badge(painter, place, f"−{branch.row.virtual_loss}", "warning", "surface")
 
     def _branch_at(self, point: QPoint | QPointF) -> Branch | None:
@@ -179,6 +211,6 @@ class TreeCanvas(QWidget):
 def _paint_badge(painter: QPainter, place: QRectF, text: str, fill: str, ink: str) -> None:
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(theme.colour(fill))
-    painter.drawRoundedRect(place, 7, 7)
+    painter.drawRoundedRect(place, 6, 6)
     painter.setPen(theme.colour(ink))
     painter.drawText(place, Qt.AlignmentFlag.AlignCenter, text)

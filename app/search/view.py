@@ -53,9 +53,9 @@ class SearchView(NetworkView):
         self.pane = PositionPane()
         self.canvas, self.table = TreeCanvas(), MoveTable()
         self.settings, self.steps = SettingsBar(), StepBar()
-        self.mode = Segments("Mode", ("Analyse", "Step through", "Learning"))
+        self.mode = Segments("Mode", ("Analyse", "Steps", "Learning"))
         self.status, self.heading = ElidedLabel(tone="muted"), ElidedLabel(tone="muted")
-        self.legend, self.caveat = ElidedLabel(tone="muted", scale="small"), ElidedLabel(tone="warning")
+        self.caveat = ElidedLabel(tone="warning")
         self.force = tool_button(
             "target",
             "Send more simulations through the selected move. A right click on the board does too",
@@ -93,7 +93,7 @@ class SearchView(NetworkView):
 
         self._halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         for layout in (
-            column(self.canvas.area, self.legend, spacing=2),
+            column(self.canvas.area),
             column(row(self.heading, STRETCH, self.force), self.table, spacing=2),
         ):
             self._halves.addWidget(half := QWidget())
@@ -105,20 +105,22 @@ class SearchView(NetworkView):
         self._inspection.addWidget(self.obstacle)
         searched.setLayout(column(self.settings, self.caveat, self.steps, self._halves, spacing=6))
         searched.layout().setStretch(3, 1)  # pyright: ignore
-        for hidden in (self.caveat, self.steps):
+        self.pane.body.addWidget(self.steps.account)
+        for hidden in (self.caveat, self.steps, self.steps.account):
             hidden.hide()
 
         self._toolbar = row(self.status, STRETCH, self.mode, row(self.pin, more, spacing=1))
         self._right = column(self._toolbar, self._inspection, spacing=6)
         layout = row(self.pane, self._right, margin=theme.MARGIN, spacing=16)
-        layout.setStretch(0, 41)
-        layout.setStretch(1, 59)
+        layout.setStretch(0, 39)
+        layout.setStretch(1, 61)
         self.content.setLayout(layout)
 
     @property
     def engrossed(self) -> bool:
         """A new checkpoint would throw away a tree that the user is working in."""
-        exploring = self._selection or self._opened or self._forced or self.settings.unending.isChecked()
+        exploring = self._selection or self._opened or self._forced or self.searching.busy
+        exploring = exploring or self.settings.unending.isChecked()
         return self.mode.index == STEP or (self.mode.index == ANALYSE and bool(exploring))
 
     def use_network(self, network: LoadedNetwork, first: bool) -> None:
@@ -221,14 +223,14 @@ class SearchView(NetworkView):
             for frame in inspector.frames(request, task.check):
                 task.deliver(self._show_frame, frame)
 
-        self.searching.start(work)
+        self.searching.start(work, lambda _: self.catch_up())
 
     def _show_frame(self, frame: Frame) -> None:
         assert self.network
         assert self.pane.turn
         self.frame, node, step = frame, frame.selected, frame.step
-        game, choice = node.position.game, None
-        side, status = game.player_name(frame.root.position.player), frame.status
+        game, player, choice = node.position.game, frame.root.position.player, None
+        sides, status = (game.player_name(player), game.player_name(-player)), frame.status
         if step:
             self.steps.show_step(step)
             status = f"simulation {step.moment.simulation:,} of {step.simulations:,}"
@@ -239,11 +241,7 @@ class SearchView(NetworkView):
             self.pane.show_values()
         self.status.setText(f"Step {self.network.step:,}  ·  {status}")
         self.pane.show_report(node, step.trails[-1] if step and step.trails and not node.path else ())
-        self.canvas.show_tree(frame.tree, side, node.path, step.trails if step else ())
-        self.legend.setText(
-            f"Width is visits. Blue is good for {side}, orange bad. Green is the principal variation"
-            + (", and amber this batch." if step else ".")
-        )
+        self.canvas.show_tree(frame.tree, sides, node.path, step.trails if step else ())
         self.table.show_report(node, choice)
         self.heading.setText(_table_heading(frame, self.network.checkpoint.design.score_weight))
         self._enable_force()
@@ -262,15 +260,9 @@ class SearchView(NetworkView):
         self.table.show_report(None)
         self.canvas.clear()
         self._search()
-        self.catch_up()
 
     def _on_settings_changed(self) -> None:
-        if (
-            self.frame
-            and self._inspector.thinker
-            and self._inspector.thinker.options != self.settings.options
-        ):
-            self._forced = None
+        self._forced = None
         self._search()
 
     def _on_sought(self) -> None:
@@ -289,11 +281,14 @@ class SearchView(NetworkView):
                 widget.setVisible(learning)
         for widget in (self.pane, self._inspection, self.pin, self._more):
             widget.setVisible(not learning)
-        self.steps.setVisible(mode == STEP)
-        self.settings.unending.setVisible(mode == ANALYSE)
+        for widget in (self.steps, self.steps.account):
+            widget.setVisible(mode == STEP)
+        for widget in (self.settings.unending, self.force, self.pane.footer):
+            widget.setVisible(mode == ANALYSE)
         self._selection, self._opened = (), {}
         self._right.activate()
         self._search()
+        self.catch_up()
         self._refit.start()
 
     def _learning_page(self) -> LearningPage:
@@ -350,5 +345,5 @@ def _table_heading(frame: Frame, score_weight: float) -> str:
     side = node.position.game.player_name(node.position.player)
     if not node.rows:
         return "The game is over here." if node.position.finished else "The search has listed no moves here."
-    margin = f", {score_weight:.0%} of them from the margin" if score_weight else ""
-    return f"Values are for {side}{margin}. The network alone says {node.network_value:+.2f}."
+    margin = f" ({score_weight:.0%} from the margin)" if score_weight else ""
+    return f"Values are for {side}{margin}. Network alone: {node.network_value:+.2f}"

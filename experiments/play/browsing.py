@@ -62,13 +62,15 @@ def outcome_text(games: Games, index: int, game: Game) -> str:
 
 
 def stored_record(games: Games, index: int, game: Game) -> Turn:
-    """The last turn of a stored game, with the values that its own searches gave."""
+    """The last turn of a stored game, with the values that its checkpoint's searches gave."""
     span, score, ending = games.span(index), float(games.scores[index]), games.endings[index]
     last = record_of(game.position(games.moves[span].tolist()))
     turns = last.past()
-    for turn, value in zip(turns, games.values[span].tolist(), strict=False):
-        turn.value = None if math.isnan(value) else value
     own, opponent = f"step {games.steps[index]}", int(games.opponents[index])
+    for turn, value in zip(turns, games.values[span].tolist(), strict=False):
+        # Two players' opinions would make a zigzag, and each tooth would pass for a swing.
+        if not math.isnan(value) and (opponent == ITSELF or turn.position.player == games.colours[index]):
+            turn.value = value
     names = (own, own if opponent == ITSELF else opponent_name(opponent))[:: int(games.colours[index]) or 1]
     turns[0].details = {"black": names[0], "white": names[1]}
     if ending != UNFINISHED:

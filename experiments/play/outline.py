@@ -64,10 +64,7 @@ class Branch:
 
     @property
     def colour(self) -> str:
-        """Blue where the root player does well, and orange where badly. Dark text can be read on all."""
-        value = max(-1.0, min(1.0, self.value or 0.0))
-        end, share = _GOOD if value > 0 else _BAD, abs(value) ** 0.7
-        return "#" + "".join(f"{round(a + (b - a) * share):02x}" for a, b in zip(_EVEN, end, strict=True))
+        return value_colour(self.value or 0.0)
 
     def walk(self) -> Iterator[Branch]:
         """Itself and all that is shown below it, parents first."""
@@ -83,7 +80,7 @@ class Branch:
 
     def edges(self) -> Iterator[tuple[Branch, list[tuple[float, float]], float]]:
         """For each child below: the four points of a cubic curve to it, and a width in step with its visits."""
-        scale = _WIDEST_EDGE / max(1, self.visits)
+        scale = _WIDEST_EDGE / max(1, sum(child.visits for child in self.children))
         for parent in self.walk():
             # Edges leave side by side, so that a node's visits are seen to divide.
             start = parent.y - sum(child.visits for child in parent.children) * scale / 2
@@ -92,6 +89,12 @@ class Branch:
                 middle, y = (left + child.x) / 2, start + width / 2
                 yield child, [(left, y), (middle, y), (middle, child.y), (child.x, child.y)], max(1.0, width)
                 start += width
+
+
+def value_colour(value: float) -> str:
+    """Blue for a good value and orange for a bad one. Dark text can be read on them all."""
+    end, share = _GOOD if value > 0 else _BAD, min(1.0, abs(value)) ** 0.6
+    return "#" + "".join(f"{round(a + (b - a) * share):02x}" for a, b in zip(_EVEN, end, strict=True))
 
 
 def outline(thinker: Thinker, report: NodeReport, focus: Focus) -> Branch:

@@ -14,14 +14,15 @@ class Swing:
     turn: Turn
     """The turn after the move."""
     change: float
-    """In the value, from the first player's side."""
+    """Since the last turn that has a value, from the first player's side."""
 
 
 def biggest_swings(line: Sequence[Turn], most: int = 3) -> list[Swing]:
+    judged = [(turn, turn.value) for turn in line if turn.value is not None]
     swings = [
-        Swing(after, after.value - before.value)
-        for before, after in pairwise(line)
-        if before.value is not None and after.value is not None and after.move is not None
+        Swing(turn, after - before)
+        for (_, before), (turn, after) in pairwise(judged)
+        if turn.move is not None
     ]
     swings.sort(key=lambda swing: -abs(swing.change))
     return [swing for swing in swings[:most] if abs(swing.change) >= _LEAST_SWING]

@@ -91,7 +91,7 @@ def test_a_match_varies_its_openings_and_swaps_colours(player_run):
 def test_a_gtp_opponent_loses_by_resigning_or_by_an_illegal_move(
     player_run, tmp_path, answer, result, forfeits
 ):
-    script = f"import sys\nfor line in sys.stdin: print('=', {answer!r} * line.startswith('genmove'), '\\n', flush=True)"
+    script = f"for line in open(0): print('=', {answer!r} * line.startswith('genmove'), '\\n', flush=True)"
     opponent = "gtp:" + shlex.join([sys.executable, "-S", "-c", script])
     words = "match", player_run("go", 5).id, opponent, "--games", 2, "--sgf", tmp_path / "games", "--json"
     facts = json.loads(sapwood(*words))

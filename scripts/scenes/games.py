@@ -1,0 +1,60 @@
+"""The Search, Games and Play tabs."""
+
+from typing import Any
+
+from sapwood.app.search.view import STEP
+from sapwood.experiments.play.browsing import stored_record
+from sapwood.experiments.play.contest import consider
+from sapwood.experiments.play.report import SELECT, Moment
+from sapwood.experiments.play.swings import biggest_swings
+
+
+def shoot(studio: Any) -> None:
+    go = studio.trained("go-9x9")
+    window = studio.window(go, "Games")
+    games = window.run_page.views["Games"]
+    games.list.table.selectRow(_most_dramatic(games))
+    games.pane.go_to(games.pane.graph.swings[0].turn)
+    studio.save(window, "games")
+
+    games.pane.go_to(games.pane.graph.line[16])
+    games.search.click()
+    window.run_page.views["Search"].settings.simulations.setValue(5000)
+    studio.save(window, "search")
+
+    window = studio.window(studio.trained("connect4", minutes=2), "Search", theme="dark")
+    search = window.run_page.views["Search"]
+    for column in (3, 3, 2, 4, 4):
+        search.pane.play(column)
+    search.settings.leaves.setValue(4)
+    search.mode.set_index(STEP)
+    studio.settle()
+    search.steps.seek(Moment(27, SELECT))
+    studio.save(window, "search-steps")
+
+    window = studio.window(go, "Search")
+    search = window.run_page.views["Search"]
+    for move in search.network.game.parse_moves("E5 C4 G4 E3"):
+        search.pane.play(move)
+    search.pin.click()
+    studio.save(window, "search-learning")
+
+    window = studio.window(studio.trained("othello", minutes=1), "Play", theme="dark")
+    play = window.run_page.views["Play"]
+    for _ in range(11):
+        position = play.contest.end.position
+        move = consider(play.network, position, 30, lambda: None).best
+        play.pane.board.clicked.emit(*position.game.move_cell(position, move))
+        studio.until(lambda: not play.thinking.busy)
+    play.hint.click()
+    studio.save(window, "play")
+
+
+def _most_dramatic(games: Any) -> int:
+    """Of the rows in sight, the game with the largest swings."""
+
+    def drama(row: int) -> float:
+        line = stored_record(games.list.games, games.list.rows[row], games.network.game).past()
+        return sum(abs(swing.change) for swing in biggest_swings(line))
+
+    return max(range(min(15, len(games.list.rows))), key=drama)
