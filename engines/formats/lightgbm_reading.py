@@ -96,7 +96,7 @@ def parse_lightgbm(content: bytes) -> TreeModel:
 
 
 def _fields(block: str) -> dict[str, str]:
-    return {key: value for key, _, value in (line.partition("=") for line in block.split("\n"))}
+    return {key: value.strip(" \t") for key, _, value in (line.partition("=") for line in block.split("\n"))}
 
 
 def _trees(listed: list[dict[str, str]], outputs: int, steepness: float) -> Trees:

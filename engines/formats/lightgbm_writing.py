@@ -163,5 +163,6 @@ def _tree_blocks(model: TreeModel) -> list[str]:
 
 
 def _spaced(numbers: np.ndarray) -> str:
-    """A JSON encoder prints exact floats many times faster than `repr`."""
-    return msgspec.json.encode(numbers.tolist())[1:-1].replace(b",", b" ").decode()
+    """A JSON encoder prints exact floats many times faster than `repr`. The largest stands for infinity."""
+    text = msgspec.json.encode(numbers.tolist())[1:-1].decode()
+    return text.replace(",", " ").replace("1.7976931348623157e308", "inf")

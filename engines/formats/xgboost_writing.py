@@ -70,7 +70,9 @@ def run_xgboost(path: Path, model: TableModel, matrix: np.ndarray) -> tuple[np.n
 
     with warnings.catch_warnings(action="ignore"):
         booster = xgboost.Booster(model_file=path)
-        rows = xgboost.DMatrix(np.clip(matrix, -_LARGEST, _LARGEST))
+        # XGBoost refuses infinity, so a number beyond every finite threshold stands in for it.
+        limit = np.nextafter(_LARGEST, 0)
+        rows = xgboost.DMatrix(np.clip(matrix, -limit, limit))
         return booster.predict(rows, validate_features=False), None
 
 

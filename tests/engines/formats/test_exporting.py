@@ -241,6 +241,21 @@ def test_xgboost_is_refused_for_splits_that_float32_cannot_make(tmp_path):
         assert export_model(model, format, tmp_path / "model", frame.to_numpy()).proof.difference < 1e-12
 
 
+def test_infinite_values_stay_with_the_numbers_at_a_split_on_gaps(tmp_path):
+    rows = np.tile([np.nan, 1, 2, np.inf, -np.inf], 20)[:, np.newaxis]
+    model = boosted(rows, np.isnan(rows[:, 0]) * 1.0, "squared")
+    assert np.isinf(model.trees.threshold).any()
+    for format, suffix in SUFFIXES.items():
+        assert export_model(model, format, tmp_path / f"model{suffix}", rows).proof.difference < 1e-6
+    assert (load_model(tmp_path / "model.txt").leaves(rows) == model.leaves(rows)).all()
+
+
+def test_xgboost_is_refused_where_float32_would_swamp_how_predictions_vary(table, tmp_path):
+    frame, target = table()
+    with pytest.raises(MismatchError):
+        export_model(boosted(frame, target + 1e9, "squared"), "xgboost", tmp_path / "model.json")
+
+
 def test_xgboost_matches_a_frames_categories_by_name(model, table, tmp_path, assert_close):
     rows = table(seed=1)[0]
     rows["colour"] = rows["colour"].cat.reorder_categories(["teal", "red", "green", "blue"])
