@@ -120,7 +120,8 @@ class ConfusionChart(PaintedFigure):
             return ""
         actual, predicted = (self._names[at] for at in cell)
         share = percent_text(self._shares()[cell])
-        return f"Actual: {actual}\nPredicted: {predicted}\n{self.confusion.cells[cell]:,.10g} rows, {share} of the class"
+        rows = self.confusion.cells[cell]
+        return f"Actual: {actual}\nPredicted: {predicted}\n{rows:,.10g} rows, {share} of the class"
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:

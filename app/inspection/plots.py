@@ -82,8 +82,6 @@ class Chart(Plot):
         super().__init__(name, x_label=x_label, y_label=y_label)
         self.setMinimumSize(120, 90)
         self.box.disableAutoRange()
-        for side in ("left", "bottom"):
-            self.item.getAxis(side).setZValue(-1000)
         self._draw: Callable[[Chart], object] = lambda chart: None
         self._pickable: tuple[np.ndarray, np.ndarray] = np.zeros(0), np.zeros(0)
         theme.events.changed.connect(self._redraw)

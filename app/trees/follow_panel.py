@@ -92,7 +92,7 @@ class FollowPanel(QWidget):
                 "Push",
                 lambda at: signed_text(pushes[blamed[at]]),
                 0,
-                tip="How far the tree moved the score away from the actual target, or if there is none from the prediction",
+                tip="How far the tree moved the score away from the target, or if that is unknown from the prediction",
                 bar=lambda at: pushes[blamed[at]] / pushes[blamed[0]],
             ),
         ]

@@ -15,7 +15,7 @@ _LINE = 16.0
 
 
 class HistogramChart(PaintedFigure):
-    """Numbers stand as columns and categories lie as rows. Bars are stacked by class; else dots mark the mean target."""
+    """Numbers stand as columns and categories lie as rows. Bars stack the classes, or dots mark the mean target."""
 
     def __init__(self) -> None:
         super().__init__("Histogram of the split's feature")

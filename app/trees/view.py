@@ -219,7 +219,7 @@ class TreesView(InspectionView):
         if self.ensemble is None:
             return
         model = self.ensemble.model
-        members = self.ensemble.trees_of(model.steps if self.state.following else cursor)
+        members = self.ensemble.trees_of(cursor)
         index = members[min(self._member, len(members) - 1)]
         names, outputs = output_names(model), model.trees.output[members.start : members.stop].tolist()
         one_each = len(set(outputs)) == len(outputs)
