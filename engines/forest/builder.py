@@ -8,8 +8,7 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..schema import Schema
-from ..trees.nodes import CATEGORICAL, LEAF, Trees
-from ..trees.precision import portable_cuts
+from ..trees.nodes import Trees
 from .bagging import draw_rows, fill_bag
 from .checks import check_task, row_weights
 from .growing import grow
@@ -17,6 +16,7 @@ from .layout import BEYOND, ENTROPY, GINI, SQUARED_ERROR, Grown, Rules, make_gro
 from .pruning import keep_best_splits
 from .ranks import rank_values
 from .settings import ForestSettings
+from .thresholds import fill_thresholds
 
 _LEAST_WEIGHT = 1e-12
 """Of the greatest. The square of a lesser one would vanish in float32."""
@@ -93,19 +93,9 @@ class TreeBuilder:
     def _finish(self, grown: Grown, nodes: int, sets: int, seed: int) -> Trees:
         """Copy a tree out of the thread's memory, in the user's units."""
         feature, flags = grown.feature[:nodes].copy(), grown.flags[:nodes].copy()
-        below, above = grown.below[:nodes], grown.above[:nodes]
-        threshold = np.where(above == BEYOND, np.inf, 0.0)
-        numeric = (feature != LEAF) & (above != BEYOND)
-        if sets:
-            categorical = flags & CATEGORICAL != 0
-            threshold[categorical] = below[categorical]
-            numeric &= ~categorical
-        splits = np.flatnonzero(numeric)
-        starts = self._values.starts[feature[splits]] - 1
-        low, high = (self._values.distinct[starts + codes[splits]] for codes in (below, above))
-        if self._settings.extra_trees:
-            low, high = _narrow_at_random(low, high, seed)
-        threshold[splits] = portable_cuts(low, high)
+        threshold, at_random = np.empty(nodes), bool(self._settings.extra_trees)
+        codes, splits = (grown.below, grown.above), np.empty(nodes, np.int32)
+        fill_thresholds(feature, flags, *codes, *self._values, at_random, seed, splits, threshold)
         return Trees(
             starts=np.array([0, nodes], np.int64),
             step=np.ones(1, np.int32),
@@ -126,12 +116,3 @@ class TreeBuilder:
     def _in_user_weights(self, values: np.ndarray) -> np.ndarray:
         unit = np.float32(self._weight_unit)
         return np.minimum(values, np.float32(_FLOAT32_MAX / max(1.0, self._weight_unit))) * unit
-
-
-def _narrow_at_random(low: np.ndarray, high: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Shrink each gap about a random point in it, which makes the trees' mean interpolate smoothly."""
-    share = 2 * np.random.default_rng(seed % 2**63).random(len(low))
-    with np.errstate(invalid="ignore", over="ignore"):
-        moved = (low + (high - low) * (share % 1)).astype(low.dtype)
-    inside = (low < moved) & (moved < high)
-    return np.where(inside & (share >= 1), moved, low), np.where(inside & (share < 1), moved, high)

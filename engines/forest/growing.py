@@ -16,15 +16,15 @@ from ..trees.lanes import (
     minimum,
     repeat,
     smallest,
-    store,
     store_chosen,
     where,
 )
 from ..trees.nodes import CATEGORICAL, LEAF, MISSING_LEFT, UNSEEN_LEFT
-from .keys import below, cut_at_random, gather, order_categories
+from .choosing import choose_split
+from .keys import gather, gather_rough
 from .layout import BEYOND, SQUARED_ERROR, Grown, Node, Rules, Sample, Scratch, inlined
 from .ranks import Ranks
-from .scoring import NO_SCORE, best_cut, key_range, sum_classes, sum_targets
+from .scoring import sum_classes, sum_targets
 
 _PACKS_LANES = cpu_has("avx512f")
 
@@ -33,67 +33,6 @@ _PACKS_LANES = cpu_has("avx512f")
 def _sample_at(scratch: Scratch, depth: int, first: int) -> Sample:
     place = (depth & 1) * scratch.room + first
     return Sample(shift(scratch.rows, place), shift(scratch.weights, place), shift(scratch.targets, place))
-
-
-@inlined
-def _choose_split(
-    ranks: Ranks, sample: Sample, node: Node, rules: Rules, scratch: Scratch, seed: int
-) -> tuple[int, int, float, Any, bool, Any]:
-    """The best feature (or LEAF), its cut, its gain, its keys, whether they differ from its codes, and a
-    free buffer."""
-    size, features, feature_count = node.size, shift(scratch.features, 0), len(scratch.features)
-    keys, best_keys = shift(scratch.keys, 0), shift(scratch.keys, scratch.room)
-    best_feature, cut, best_score, bar = LEAF, 0, NO_SCORE, NO_SCORE
-    varied = best_rekeyed = False
-    for drawn in range(feature_count):
-        # Constant features count as drawn, but drawing goes on until one varies. Two rows split one way.
-        if varied and (drawn >= rules.features_per_split or size == 2):
-            break
-        place = drawn + below(feature_count - drawn, seed, drawn)
-        feature = np.int64(features[place])
-        features[place], features[drawn] = features[drawn], feature
-        gather(ranks, feature, sample.rows, size, scratch, keys)
-        low, high, missing = key_range(keys, size)
-        if high == 0 or (low == high and not missing):
-            continue
-        varied = True
-        categorical, handicap = shift(ranks.categories, feature)[0] > 0, np.float32(0)
-        if rules.extra_trees:
-            cut_at_random(keys, size, low, high, categorical, mix(seed, ~drawn))
-            low, high, missing = 1, 2, False
-        elif categorical:
-            present = order_categories(keys, sample, node, rules.criterion, scratch, mix(seed, ~drawn))
-            low, high, missing = key_range(keys, size)
-            # What so many categories would gain by chance. Without it, a column of ids wins every split.
-            handicap = np.float32(node.impurity * max(present - 4, 0) / ((size - 1) * (node.channels - 1)))
-        rekeyed = categorical or rules.extra_trees
-        while True:
-            score, key = best_cut(keys, low, high, missing, node, rules, scratch, bar + handicap)
-            if score > NO_SCORE:
-                best_feature, cut, best_score, bar, best_rekeyed = (
-                    feature,
-                    key,
-                    score,
-                    score - handicap,
-                    rekeyed,
-                )
-                if missing:
-                    _copy_keys(keys, size, 0, best_keys)
-                else:
-                    keys, best_keys = best_keys, keys
-            if not missing or low == high:
-                break
-            # Missing values have been tried on the left. Now try them on the right.
-            high, missing, rekeyed = high + 1, False, True
-            _copy_keys(keys, size, high, keys)
-    return best_feature, cut, max(best_score - node.score, 0.0) * node.unit, best_keys, best_rekeyed, keys
-
-
-@inlined
-def _copy_keys(keys: Any, size: int, missing_key: int, copy: Any) -> None:
-    for start in range(0, size, WIDTH):
-        values = load(keys, start)
-        store(copy, start, where(values == 0, missing_key, values))
 
 
 @inlined
@@ -226,15 +165,20 @@ def grow(
             least_variance = rules.min_variance_proportion * variance
         if variance < least_variance:
             continue
-        split = _choose_split(ranks, sample, node, rules, scratch, mix(seed, index))
-        feature, cut, gain, keys, rekeyed, codes = split
+        feature, cut, gain, rekeyed, roughness = choose_split(
+            ranks, sample, node, rules, scratch, mix(seed, index)
+        )
         if feature == LEAF or gain < rules.min_gain:
             continue
+        shift(tree.feature, index)[0] = feature
 
+        keys = codes = shift(scratch.keys, 0)
         if rekeyed:
-            gather(ranks, feature, sample.rows, size, scratch, codes)
-        else:
-            codes = keys
+            codes = shift(scratch.keys, scratch.room)
+            if roughness < 0:
+                gather(ranks, feature, sample.rows, size, scratch, codes)
+            else:
+                gather_rough(ranks, shift(tree.feature, index), 1, sample.rows, size, codes, 0)
         left_size, low, high, missing_left, missing_right = _survey_sides(keys, cut, codes, size)
         _partition(keys, cut, size, left_size, sample, _sample_at(scratch, depth + 1, first))
 
@@ -252,8 +196,10 @@ def grow(
                 index, nodes, sets = nodes, nodes + 2, sets + 1
             _add_set(tree, sets, codes, keys, size, cut + 1 if swap else 0, BEYOND if swap else cut)
             low, sets = sets, sets + 1
-        elif swap:
+        elif swap or high == BEYOND:
             high = BEYOND
+        elif roughness > 0:
+            low, high = low << roughness, ((high - 1) << roughness) + 1
         _set_split(tree, index, feature, low, high, flags, nodes)
         shift(tree.gain, index)[0] = gain
 

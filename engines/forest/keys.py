@@ -8,8 +8,6 @@ from ..trees.intrinsics import mix, shift
 from .layout import SQUARED_ERROR, Node, Sample, Scratch, inlined
 from .ranks import Ranks
 
-_COLUMN_ROWS = 2048
-"""Above this many rows, a node's lie close enough together to be read from a column."""
 _CATEGORY_KEYS = 254
 
 
@@ -20,18 +18,39 @@ def below(limit: int, seed: int, counter: int) -> int:
 
 
 @inlined
+def gather_rough(
+    ranks: Ranks, features: Any, number: int, rows: Any, size: int, codes: Any, apart: int
+) -> None:
+    """Fetch several features' rough codes at once, so that their waits for memory overlap."""
+    length = ranks.row_length
+    # The rows past the end are other nodes', so they are safe to read.
+    for start in range(0, size, 4):
+        first, second = (
+            shift(ranks.by_row, rows[start] * length),
+            shift(ranks.by_row, rows[start + 1] * length),
+        )
+        third, fourth = (
+            shift(ranks.by_row, rows[start + 2] * length),
+            shift(ranks.by_row, rows[start + 3] * length),
+        )
+        for place in range(number):
+            feature, found = features[place], shift(codes, place * apart + start)
+            found[0], found[1], found[2], found[3] = (
+                first[feature],
+                second[feature],
+                third[feature],
+                fourth[feature],
+            )
+
+
+@inlined
 def gather(ranks: Ranks, feature: int, rows: Any, size: int, scratch: Scratch, codes: Any) -> None:
-    """Fetch the codes of these rows."""
+    """Fetch one feature's codes."""
     starts = shift(ranks.column_starts, feature)
     column = shift(ranks.by_column, starts[0])
     if len(ranks.absent) == 0:
-        if size > _COLUMN_ROWS:
-            for place in range(size):
-                codes[place] = column[rows[place]]
-        else:
-            column, width = shift(ranks.by_row, feature), len(ranks.categories)
-            for place in range(size):
-                codes[place] = column[rows[place] * width]
+        for place in range(size):
+            codes[place] = column[rows[place]]
         return
     entry_rows, entries = shift(ranks.entry_rows, starts[0]), starts[1] - starts[0]
     absent = shift(ranks.absent, feature)[0]
@@ -62,7 +81,7 @@ def order_categories(
     That order holds the best split for regression and for two classes. With more, the target is one class,
     that of a random row.
     """
-    sums, codes = shift(scratch.by_category, 0), shift(scratch.keys, 2 * scratch.room)
+    sums, codes = shift(scratch.by_category, 0), shift(scratch.keys, scratch.room)
     terms, label = shift(scratch.terms, scratch.room), sample.targets[below(node.size, seed, 0)]
     present = 0
     for row in range(node.size):

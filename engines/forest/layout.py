@@ -12,6 +12,8 @@ GINI, ENTROPY, SQUARED_ERROR = range(3)
 
 SLOTS = 256
 """The most bins in a node's histogram."""
+ROUGH_ROWS, BATCH = 10_000, 12
+"""A node of up to this many rows reads `Ranks.by_row`, this many features at a time."""
 BEYOND = 2**31 - 1
 """Above every code."""
 
@@ -76,7 +78,7 @@ class Scratch(NamedTuple):
     targets: np.ndarray
     """(2, room) float32."""
     keys: np.ndarray
-    """(3, room) int32: the best feature's so far, the next one's, and a spare."""
+    """int32: `room` for the best feature's so far, `room` to spare, and then the next features'."""
     terms: np.ndarray
     """(3, room) float32: weights, weighted targets, ones."""
     spans: np.ndarray
@@ -114,13 +116,13 @@ class Grown(NamedTuple):
 
 
 def make_scratch(rows: int, outputs: int, categories: np.ndarray) -> Scratch:
-    room, channels = (rows // WIDTH + 2) * WIDTH, max(outputs, 2) + 1
+    room, channels = (rows // WIDTH + 3) * WIDTH, max(outputs, 2) + 1
     scratch = Scratch(
         room=room,
         rows=aligned_zeros((2 * room,), np.int32),
         weights=aligned_zeros((2 * room,), np.float32),
         targets=aligned_zeros((2 * room,), np.float32),
-        keys=aligned_zeros((3 * room,), np.int32),
+        keys=aligned_zeros((2 * room + max(room, BATCH * min(room, ROUGH_ROWS + 2 * WIDTH)),), np.int32),
         terms=aligned_zeros((3 * room,), np.float32),
         spans=np.zeros(3 * channels, np.int64),
         totals=np.zeros(channels, np.float32),

@@ -22,7 +22,10 @@ class Ranks(NamedTuple):
     by_column: np.ndarray
     """int32: (features, rows), or for a sparse matrix its stored entries, column by column."""
     by_row: np.ndarray
-    """int32: (rows, features), in which a small node's rows share cache lines. Empty if sparse."""
+    """uint16: (rows, row_length) rough codes, so that a small node's rows stay in the cache. Empty if sparse."""
+    row_length: int
+    roughness: np.ndarray
+    """(features,) int32: a rough code is the code divided by 2 to this power, rounded up. 0 where they fit."""
     column_starts: np.ndarray
     """(features + 1,) int64, into `by_column`."""
     entry_rows: np.ndarray
@@ -53,7 +56,7 @@ def _category_codes(values: np.ndarray, counts: Any) -> np.ndarray:
 
 def _rank_dense(matrix: np.ndarray, categories: np.ndarray, threads: int) -> tuple[Ranks, Values]:
     rows, features = matrix.shape
-    by_column, by_row = np.zeros((features, rows), np.int32), aligned_zeros((rows, features), np.int32)
+    by_column = np.zeros((features, rows), np.int32)
     distinct = np.empty((features, rows), matrix.dtype)
 
     def rank(feature: int) -> None:
@@ -70,13 +73,21 @@ def _rank_dense(matrix: np.ndarray, categories: np.ndarray, threads: int) -> tup
         ordered = ordered[is_new]
         distinct[feature, : len(ordered)] = ordered
 
-    def transpose(start: int) -> None:
-        by_row[start : start + 4096] = by_column[:, start : start + 4096].T
-
     spread(rank, range(features), threads)
-    spread(transpose, range(0, rows, 4096), threads)
+    roughness = np.frexp((np.maximum(by_column.max(axis=1), 1) - 1) // 65_535)[1].astype(np.int32)
+    row_length = 1 << (features - 1).bit_length() if features <= 32 else features
+    by_row = aligned_zeros((rows, row_length), np.uint16)
+
+    def transpose(start: int) -> None:
+        by_row[start : start + 2048, :features] = -(
+            -by_column[:, start : start + 2048] >> roughness[:, None]
+        ).T
+
+    spread(transpose, range(0, rows, 2048), threads)
     starts, nothing = np.arange(features + 1, dtype=np.int64) * rows, np.zeros(0, np.int32)
-    ranks = Ranks(by_column.ravel(), by_row.ravel(), starts, nothing, nothing, categories)
+    ranks = Ranks(
+        by_column.ravel(), by_row.ravel(), row_length, roughness, starts, nothing, nothing, categories
+    )
     return ranks, Values(starts, distinct.ravel())
 
 
@@ -95,5 +106,5 @@ def _rank_sparse(matrix: Any, categories: np.ndarray, absent_is_zero: bool) -> t
         codes = np.where(categories[owners], _category_codes(values, categories[owners]), codes)
     stored, absent = np.split(codes.astype(np.int32), [columns.nnz])
     entries = columns.indptr.astype(np.int64), columns.indices.astype(np.int32)
-    ranks = Ranks(stored, np.zeros(0, np.int32), *entries, absent, categories)
+    ranks = Ranks(stored, np.zeros(0, np.uint16), 0, np.zeros(0, np.int32), *entries, absent, categories)
     return ranks, Values(starts, distinct[pairs % len(distinct)])

@@ -34,6 +34,7 @@ _TINY = np.float32(1e-30)
 _ROUNDER = np.float32(1.5 * 2**23)
 """Adding and subtracting this rounds a float32 to a whole number."""
 _TARGET_STEPS = 2.0**15
+_PAIRED_ROWS, _FEW_CUTS = 32, 4
 _COARSE_SLOTS, _COARSE_ROWS = 64, 256
 """A node with few rows gets few bins. Its children see the rest."""
 
@@ -144,15 +145,33 @@ def _scores(sums: Any, totals: Any, channels: int, criterion: int) -> tuple[Any,
 
 
 @inlined
-def _sum_pairs(keys: Any, channels: int, scratch: Scratch) -> None:
-    """For at most 16 rows: each lane tries its own row's key as the cut."""
-    cuts = load(keys, 0)
+def _sum_pairs(keys: Any, size: int, channels: int, scratch: Scratch) -> None:
+    """For few rows: each lane tries its own row's key as the cut."""
+    for start in range(0, size, 2 * WIDTH):
+        cuts, more_cuts = load(keys, start), load(keys, start + WIDTH)
+        for channel in range(channels):
+            span = shift(scratch.spans, 3 * channel)
+            terms, sums, more_sums = shift(scratch.terms, span[2]), repeat(ZERO), repeat(ZERO)
+            for row in range(span[0], span[1]):
+                sums = where(cuts >= keys[row], sums + terms[row], sums)
+                more_sums = where(more_cuts >= keys[row], more_sums + terms[row], more_sums)
+            store(scratch.sums, channel * SLOTS + start, sums)
+            store(scratch.sums, channel * SLOTS + start + WIDTH, more_sums)
+
+
+@inlined
+def _sum_few_keys(keys: Any, first_cut: int, cuts: int, channels: int, scratch: Scratch) -> None:
+    """One pass for each cut. A histogram would wait on its own last sum at nearly every row."""
     for channel in range(channels):
         span = shift(scratch.spans, 3 * channel)
-        terms, sums = shift(scratch.terms, span[2]), repeat(ZERO)
-        for row in range(span[0], span[1]):
-            sums = where(cuts >= keys[row], sums + terms[row], sums)
-        store(scratch.sums, channel * SLOTS, sums)
+        terms, by_cut = shift(scratch.terms, span[2]), repeat(ZERO)
+        for cut in range(cuts):
+            sums = repeat(ZERO)
+            for start in range(span[0], span[1], WIDTH):
+                left = (load(keys, start) <= first_cut + cut) & (lane_numbers() < span[1] - start)
+                sums = where(left, sums + load(terms, start), sums)
+            by_cut = where(lane_numbers() == cut, total(sums), by_cut)
+        store(scratch.sums, channel * SLOTS, by_cut)
 
 
 @inlined
@@ -189,32 +208,34 @@ def best_cut(
 ) -> tuple[Any, int]:
     """The best score and its cut, if it beats `bar`. Ties go to the lowest cut."""
     size, counted = node.size, rules.min_leaf > 1
-    if size <= WIDTH:
-        _sum_pairs(keys, node.channels + counted, scratch)
-        cuts, cut_count, coarseness = load(keys, 0), 1, 0
-        cuts = where(lane_numbers() < size, cuts, BEYOND)
+    lowest_cut, coarseness = low - missing, 0
+    if size <= _PAIRED_ROWS:
+        cut_count = size
+        _sum_pairs(keys, size, node.channels + counted, scratch)
+    elif high - lowest_cut <= _FEW_CUTS:
+        cut_count = high - lowest_cut
+        _sum_few_keys(keys, lowest_cut, cut_count, node.channels + counted, scratch)
     else:
         # Slot 0 is for missing values, and the others share the node's own range of keys evenly.
-        span = high - low
+        span, lowest_cut = high - low, low - 1
         coarseness = bit_length(span // (SLOTS - 1) if size > _COARSE_ROWS else span // (_COARSE_SLOTS - 1))
-        slots = shift(scratch.keys, 2 * scratch.room)
+        slots = shift(scratch.keys, scratch.room)
         for start in range(0, size, WIDTH):
             store(slots, start, maximum(((load(keys, start) - low) >> coarseness) + 1, 0))
-        cut_count = ((high - low) >> coarseness) + 1
+        cut_count = (span >> coarseness) + 1
         _sum_slots(slots, cut_count, node.channels + counted, scratch)
-        cuts = lane_numbers() * (1 << coarseness) + (low - 1)
 
-    best, best_cuts = repeat(NO_SCORE), cuts
+    best, best_cuts = repeat(NO_SCORE), lane_numbers()
     for start in range(0, cut_count, WIDTH):
-        sums = shift(scratch.sums, start)
+        places, sums = lane_numbers() + start, shift(scratch.sums, start)
+        cuts = load(keys, start) if size <= _PAIRED_ROWS else places * (1 << coarseness) + lowest_cut
         scores, lighter = _scores(sums, shift(scratch.totals, 0), node.channels, rules.criterion)
-        better = (scores > best) & (cuts < high) & (cuts >= (0 if missing else low))
-        better &= lighter >= rules.min_weight
+        better = (places < cut_count) & (cuts < high) & (cuts >= (0 if missing else low))
+        better &= (lighter >= rules.min_weight) & ((scores > best) | ((scores == best) & (cuts < best_cuts)))
         if counted:
             rows = load(sums, node.channels * SLOTS)
             better &= (rows >= rules.min_leaf) & (rows <= size - rules.min_leaf)
         best, best_cuts = where(better, scores, best), where(better, cuts, best_cuts)
-        cuts += WIDTH << coarseness
     if count(best > bar) == 0:
         return NO_SCORE, 0
     score = largest(best)

@@ -28,11 +28,15 @@ class TreeStore:
         """Add trees as the next steps, reserving room for `planned` in all."""
         used, count = self._used, len(self) + len(trees.step)
         nodes, sets = used["feature"], used["set_starts"] - 1
+        on_sets = np.flatnonzero(trees.flags & CATEGORICAL) if len(trees.set_starts) > 1 else np.zeros(0, int)
+        # Trees cut from a larger forest still carry its later sets.
+        set_starts = trees.set_starts[: int(trees.threshold[on_sets].max(initial=-1)) + 2]
         parts = trees._asdict() | {
             "bags": bags,
             "step": np.arange(len(self) + 1, count + 1),
             "starts": trees.starts[1:] + nodes,
-            "set_starts": trees.set_starts[1:] + used["set_words"],
+            "set_starts": set_starts[1:] + used["set_words"],
+            "set_words": trees.set_words[: set_starts[-1]],
         }
         for name, part in parts.items():
             array, start, stop = self._arrays[name], used[name], used[name] + len(part)
@@ -43,5 +47,4 @@ class TreeStore:
                 larger = self._arrays[name] = np.empty((room, *array.shape[1:]), array.dtype)
                 larger[:start], array = array[:start], larger
             array[start:stop], used[name] = part, stop
-        if sets:
-            self._arrays["threshold"][nodes + np.flatnonzero(trees.flags & CATEGORICAL)] += sets
+        self._arrays["threshold"][nodes + on_sets] += sets

@@ -37,7 +37,7 @@ class Votes:
         matrix = self.rows.features
         if rows is not None:
             matrix = matrix.take(rows, axis=0) if isinstance(matrix, np.ndarray) else matrix[rows]
-        values = Predictor(tree, tree.weight, np.zeros_like(self._base), self._schema).margins(matrix, 1)
+        values = Predictor(tree, tree.weight, np.zeros_like(self._base), self._schema).predict(matrix, 1)
         return Ballot(np.arange(len(values)) if rows is None else rows, values)
 
     def add(self, ballot: Ballot) -> None:

@@ -1,6 +1,5 @@
 """Fitted table models. Importing this module does not import numba; the first prediction does."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
@@ -59,14 +58,15 @@ class TableModel:
 
     def outputs(self, margins: np.ndarray) -> np.ndarray:
         """Apply the link to (rows, outputs) margins."""
-        return margins if self.link == "identity" else self._apply_link(self.link, margins)
+        if self.link == "identity":
+            return margins
+        from .links import apply_link
+
+        return apply_link(self.link, margins)
 
     def predictions(self, matrix: Any, threads: int | None = None) -> np.ndarray:
         """From an encoded matrix, with every step held: (rows, classes) probabilities, or else outputs."""
-        margins = self.margins(matrix, threads)
-        if self.link == "identity":
-            return self.probabilities(margins)
-        return self._apply_link(self.link, margins, len(self.base) == 1 and len(self.schema.classes) == 2)
+        return self.probabilities(self.outputs(self.margins(matrix, threads)))
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         """(rows, classes) from a classifier's outputs."""
@@ -76,12 +76,9 @@ class TableModel:
 
     def decide(self, outputs: np.ndarray) -> np.ndarray:
         """(rows,) indices into `schema.classes` from a classifier's outputs."""
-        if len(self.schema.classes) != 2:
-            return outputs.argmax(axis=1)
-        second = outputs[:, -1]
-        if self.threshold is not None:
-            return (second >= self.threshold).astype(np.intp)
-        return (second > (0.5 if outputs.shape[1] == 1 else outputs[:, 0])).astype(np.intp)
+        if self.threshold is not None and len(self.schema.classes) == 2:
+            return (outputs[:, -1] >= self.threshold).astype(np.intp)
+        return self.probabilities(outputs).argmax(1)
 
     def predict(self, rows: Any, threads: int | None = None) -> np.ndarray:
         """The user's labels, or numbers, for raw rows at the best step."""
@@ -99,12 +96,6 @@ class TableModel:
     def contributions(self, rows: Any, threads: int | None = None) -> np.ndarray:
         """(rows, outputs, features + 1) for raw rows at the best step. They sum to the margins."""
         return self.best().margin_contributions(self.schema.encode(rows), threads)
-
-    @cached_property
-    def _apply_link(self) -> Callable[..., np.ndarray]:
-        from .links import apply_link
-
-        return apply_link
 
     def __getstate__(self) -> dict[str, Any]:
         """Copies and pickled estimators leave out what is cached for prediction."""
@@ -175,7 +166,12 @@ class TreeModel(TableModel):
         return TreeExplainer(self)
 
     def margins(self, matrix: Any, threads: int | None = None) -> np.ndarray:
-        return self._predictor.margins(matrix, threads)
+        return self._predictor.predict(matrix, threads)
+
+    def predictions(self, matrix: Any, threads: int | None = None) -> np.ndarray:
+        classes, outputs = len(self.schema.classes), len(self.base)
+        link = "shares" if self.average and self.link == "identity" and classes == outputs else self.link
+        return self._predictor.predict(matrix, threads, link, (outputs, classes) == (1, 2))
 
     def leaves(self, matrix: Any, threads: int | None = None) -> np.ndarray:
         """(rows, trees) int32: the leaf that each encoded row reaches, counted from its tree's root."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from ..errors import InputError
 from ..schema import Schema
 from ..threads import even_ranges, spread, thread_count
+from .links import LINK_CODES, fill_outputs
 from .nodes import LEAF, Trees
-from .walk import WALKERS, add_leaves, goes_left, walk
+from .walk import WALKERS, add_leaves, goes_left, predict_few, walk
 
 if TYPE_CHECKING:
     from .mask_plan import MaskPlan
@@ -21,6 +23,8 @@ _WALKS_PER_THREAD = 1 << 15
 _WALKS_AT_ONCE = 1 << 17
 _MASK_WALKS, _MASK_ROWS = 1 << 20, 2048
 """A smaller batch would not repay planning its masks."""
+_PACKED_ROWS, _NODES_PER_ROW = 2048, 32
+"""Fewer rows, or larger trees for them, would not repay packing."""
 _PIECE_VALUES = 1 << 22
 
 
@@ -30,7 +34,7 @@ class Predictor:
     def __init__(self, trees: Trees, weights: np.ndarray, base: np.ndarray, schema: Schema) -> None:
         self._trees = trees = Trees(*map(_read_only, trees))
         self._weights = _read_only(np.asarray(weights, np.float64))
-        self._base, self._width = np.array(base, np.float64, ndmin=2), len(schema.features)
+        self._base, self._width = np.array(base, np.float64), len(schema.features)
         self._absent = 0.0 if schema.absent == "zero" else np.nan
         self._splits = (
             trees.feature,
@@ -40,26 +44,36 @@ class Predictor:
             trees.set_starts,
             trees.set_words,
         )
+        self._whole = trees.starts, *self._splits, trees.output, self._weights, trees.value, self._base
 
-    def margins(self, matrix: Any, threads: int | None = None) -> np.ndarray:
-        rows, trees = self._checked_length(matrix), self._trees
-        margins = self._base.repeat(rows, 0)
-        if 0 < rows * len(self._weights) <= _FEW_WALKS and type(matrix) is np.ndarray:
-            leaves = self._walk(matrix.astype(np.float64, order="C"), trees.starts)
-            add_leaves(leaves, trees.starts, trees.output, self._weights, trees.value, margins)
-            return margins
-        add = self._add_by_walking
-        if rows >= _MASK_ROWS and rows * len(self._weights) >= _MASK_WALKS and self._mask_plan:
-            add = self._mask_plan.add
-        self._for_pieces(matrix, threads, lambda piece, span: add(piece, margins[span]))
-        return margins
+    def predict(
+        self, matrix: Any, threads: int | None, link: str = "identity", paired: bool = False
+    ) -> np.ndarray:
+        """(rows, outputs) float64 after the link. If `paired`, a lone probability p becomes (1 - p, p)."""
+        rows, code = self._checked_length(matrix), LINK_CODES[link]
+        outputs, walks = np.empty((rows, len(self._base) + paired)), rows * len(self._weights)
+        if 0 < walks <= _FEW_WALKS and type(matrix) is np.ndarray:
+            predict_few(matrix.astype(np.float64, "C"), *self._whole, code, outputs)
+            return outputs
+        plan = self._mask_plan if rows >= _MASK_ROWS and walks >= _MASK_WALKS else None
+        add = plan.add if plan else self._add_by_walking
+
+        def fill(piece: np.ndarray, span: slice) -> None:
+            margins = np.empty((len(piece), len(self._base))) if code or paired else outputs[span]
+            margins[:] = self._base
+            add(piece, margins)
+            if code or paired:
+                fill_outputs(code, margins, outputs[span])
+
+        self._for_pieces(matrix, threads, fill)
+        return outputs
 
     def leaves(self, matrix: Any, threads: int | None = None) -> np.ndarray:
         leaves = np.empty((self._checked_length(matrix), len(self._weights)), np.int32)
 
         def fill(piece: np.ndarray, span: slice) -> None:
-            for first, stop in self._tree_batches(len(piece)):
-                leaves[span, first:stop] = self._walk(piece, self._trees.starts[first : stop + 1]).T
+            for part, found in self._walk_batches(piece):
+                leaves[span, part] = found.T
 
         self._for_pieces(matrix, threads, fill)
         return leaves
@@ -88,21 +102,37 @@ class Predictor:
             )
         return shape[0]
 
-    def _walk(self, piece: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        leaves = np.empty((len(starts) - 1, len(piece)), np.int32)
-        walk(piece, starts, *self._splits, np.empty(4 * WALKERS, np.int64), leaves)
-        return leaves
+    def _walk(self, piece: np.ndarray, starts: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        walk(piece, starts, *self._splits, np.empty(4 * WALKERS, np.int64), nodes)
+        return nodes
+
+    def _walk_batches(self, piece: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """A few trees at a time, and the (trees, rows) leaves that the rows reach in them."""
+        starts, count, (rows, width) = self._trees.starts, len(self._weights), piece.shape
+        packed = None
+        if rows >= max(_PACKED_ROWS, starts[-1] // (_NODES_PER_ROW * count + 1)) and width <= 64 * count:
+            from .packed import PackedWalk
+
+            packed = PackedWalk(piece)
+        size = max(1, _WALKS_AT_ONCE // rows)
+        for first in range(0, count, size):
+            bounds = starts[first : first + size + 1]
+            nodes = np.zeros((len(bounds) - 1, rows), np.int32)
+            finished = packed and [
+                packed.advance(tuple(part[begin:end] for part in self._splits[:4]), reached)
+                for (begin, end), reached in zip(pairwise(bounds), nodes, strict=True)
+            ]
+            yield (
+                slice(first, first + size),
+                nodes if finished and all(finished) else self._walk(piece, bounds, nodes),
+            )
 
     def _add_by_walking(self, piece: np.ndarray, margins: np.ndarray) -> None:
         trees = self._trees
-        for first, stop in self._tree_batches(len(piece)):
-            starts, part = trees.starts[first : stop + 1], slice(first, stop)
-            leaves = self._walk(piece, starts)
-            add_leaves(leaves, starts, trees.output[part], self._weights[part], trees.value, margins)
-
-    def _tree_batches(self, rows: int) -> list[tuple[int, int]]:
-        count, size = len(self._weights), max(1, _WALKS_AT_ONCE // rows)
-        return [(first, min(first + size, count)) for first in range(0, count, size)]
+        for part, leaves in self._walk_batches(piece):
+            add_leaves(
+                leaves, trees.starts[part], trees.output[part], self._weights[part], trees.value, margins
+            )
 
     def _for_pieces(
         self, matrix: Any, threads: int | None, visit: Callable[[np.ndarray, slice], None]

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..jit import kernel
-from .intrinsics import shift
+from .intrinsics import prefetch, shift
+from .links import fill_outputs
 from .nodes import CATEGORICAL, LEAF, MISSING_LEFT, UNSEEN_LEFT, ZERO_IS_MISSING
 
 WALKERS = 256
@@ -44,7 +45,7 @@ def walk(
     scratch: Any,
     leaves: Any,
 ) -> None:
-    """Fill (trees, rows) `leaves`, counted from each root, for the trees that `starts` bounds.
+    """Move (trees, rows) nodes, counted from each root, down to `leaves` of the trees that `starts` bounds.
 
     The walkers take one step each in turn, so that they wait for memory together and no branch depends on
     the data. `scratch` is (4 * WALKERS,) int64.
@@ -57,9 +58,9 @@ def walk(
     while walking or tree < trees:
         while walking < WALKERS and tree < trees:
             walker, root = shift(scratch, 4 * walking), shift(starts, tree)[0]
-            walker[0], walker[1], walker[2], walker[3] = root, root, row * width, tree * rows + row
-            leaves[walker[3]] = 0
-            walking += feature[root] != LEAF
+            node = root + leaves[tree * rows + row]
+            walker[0], walker[1], walker[2], walker[3] = node, root, row * width, tree * rows + row
+            walking += feature[node] != LEAF
             row += 1
             if row == rows:
                 tree, row = tree + 1, 0
@@ -85,7 +86,53 @@ def add_leaves(
     width = value.shape[1]
     for tree in range(len(weight)):
         reached, scale = shift(leaves, tree * rows), weight[tree]
-        for column in range(width):
-            values, sums = shift(value, starts[tree] * width + column), shift(margins, output[tree] + column)
-            for row in range(rows):
-                sums[row * outputs] += scale * values[reached[row] * width]
+        values, sums = shift(value, starts[tree] * width), shift(margins, output[tree])
+        if width <= 2:
+            for column in range(width):
+                for row in range(rows):
+                    sums[row * outputs + column] += scale * values[reached[row] * width + column]
+            continue
+        for row in range(rows):
+            coming = reached[min(row + 32, rows - 1)] * width
+            prefetch(values, coming)
+            prefetch(values, coming + width - 1)
+            for column in range(width):
+                sums[row * outputs + column] += scale * values[reached[row] * width + column]
+
+
+@kernel
+def predict_few(
+    matrix: np.ndarray,
+    starts: np.ndarray,
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    left: np.ndarray,
+    flags: np.ndarray,
+    set_starts: np.ndarray,
+    set_words: np.ndarray,
+    output: np.ndarray,
+    weight: np.ndarray,
+    value: np.ndarray,
+    base: np.ndarray,
+    link: int,
+    outputs: np.ndarray,
+) -> None:
+    """All of a prediction in one call. The arrays come singly, since numba is slow to take in a tuple."""
+    leaves, margins = np.zeros((len(weight), len(matrix)), np.int32), np.empty((len(matrix), len(base)))
+    for row in range(len(matrix)):
+        for column in range(len(base)):
+            margins[row, column] = base[column]
+    walk(
+        matrix,
+        starts,
+        feature,
+        threshold,
+        left,
+        flags,
+        set_starts,
+        set_words,
+        np.empty(4 * WALKERS, np.int64),
+        leaves,
+    )
+    add_leaves(leaves, starts, output, weight, value, margins)
+    fill_outputs(link, margins, outputs)

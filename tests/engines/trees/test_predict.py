@@ -22,6 +22,9 @@ from sapwood.engines.trees.nodes import (
     set_members,
     slice_trees,
 )
+from sapwood.engines.trees.packed import PackedWalk
+from sapwood.engines.trees.precision import upper_edge
+from sapwood.engines.trees.predict import Predictor
 
 NUMBERS, FEATURES = 3, 5
 EDGE_CASES = [0.0, -0.0, 1e-36, 0.1, np.float32(0.1), 1e39, -1e39, np.inf, -np.inf]
@@ -120,6 +123,25 @@ def test_masks_give_the_same_bits_as_walking(dtype, most_splits, shape):
     margins = np.tile(model.base, (len(rows), 1))
     MaskPlan(model.trees, model.tree_weights).add(rows, margins)
     assert np.array_equal(margins, model.margins(rows))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("missing", [False, True])
+def test_packed_trees_decide_numeric_splits_by_themselves(dtype, missing):
+    model = random_model(2, trees=2, most_splits=300)
+    trees = model.trees
+    with np.errstate(over="ignore"):
+        threshold = upper_edge(
+            np.where(np.abs(trees.threshold) < 1e38, trees.threshold, np.inf).astype(np.float32)
+        )
+    trees = slice_trees(trees._replace(flags=trees.flags & MISSING_LEFT, threshold=threshold), 1, 2)
+    rows = random_rows(replace(model, trees=trees), 1_000, dtype)
+    rows = rows if missing else np.where(np.isnan(rows), 0, rows)
+    reached = np.zeros(len(rows), np.int32)
+    assert PackedWalk(rows).advance(
+        Predictor(trees, trees.weight, model.base, model.schema)._splits[:4], reached
+    )
+    assert np.array_equal(reached, plain_leaves(trees, rows)[:, 0])
 
 
 @pytest.mark.parametrize("zero_flag", [0, ZERO_IS_MISSING])
