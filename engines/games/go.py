@@ -10,7 +10,7 @@ import numpy as np
 
 from ..jit import kernel
 from .game import Game
-from .rules import CELL_KEYS, FIRST, board_key
+from .rules import CELL_KEYS, FIRST, as_int, board_key
 
 _OFF_BOARD = 2
 _USED, _LAST, _LEGAL, _REPEATS, _OWN_EYE = 1, 2, 4, 8, 16
@@ -160,14 +160,14 @@ class GoRules(NamedTuple):
             marks[move] = _USED | _LAST
             state[move] = player
             for side in range(4):
-                beside = np.int64(self.around[move, side])
+                beside = as_int(self.around[move, side])
                 if state[beside] == -player and state[cells + 1 + beside] == 1:
                     for index in range(_flood(self.around, state, beside, work[0], work[1])[0]):
                         state[work[0, index]] = 0
         _survey(self.around, state, -player, earlier, work)
 
     def legal_moves(self, state: np.ndarray, player: int, moves: np.ndarray) -> int:
-        count = _marked(state[2 * self.cells + 2 :], self.cells, np.int64(_LEGAL), moves)
+        count = _marked(state[2 * self.cells + 2 :], self.cells, as_int(_LEGAL), moves)
         moves[count] = self.cells
         return count + 1
 

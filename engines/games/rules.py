@@ -20,6 +20,9 @@ FIRST, SECOND = 1, -1
 MAX_CELLS = 1024
 CELL_KEYS = np.random.default_rng(0).integers(1, 1 << 62, MAX_CELLS)
 
+as_int: Any = np.int64
+"""numba compiles a function again for each width of integer, and for each constant, that it is called with."""
+
 
 class Rules(Protocol):
     """The first four methods are required. A game that leaves out any other gets the one written here."""
@@ -69,8 +72,8 @@ def _expose(name: str) -> None:
 
     # numba binds a call's arguments to this signature.
     find.__signature__ = inspect.signature(default)  # pyright: ignore[reportFunctionMemberAccess]
-    options = {"_nrt": True, "error_model": "numpy"}
-    overload_method(types.BaseNamedTuple, name, strict=False, jit_options=options)(find)
+    options: dict[str, Any] = {"strict": False, "jit_options": {"_nrt": True, "error_model": "numpy"}}
+    overload_method(types.BaseNamedTuple, name, **options)(find)
 
 
 for _name in (*REQUIRED_METHODS, "sensible_moves", "foresee", "features", "ownership"):

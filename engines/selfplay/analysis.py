@@ -12,7 +12,7 @@ from .encoding import encode_positions, encoding_of
 from .inference import CompiledEvaluator, Evaluator
 from .search import Search
 from .simulation import best_branch, edge_terms, parent_terms
-from .tree import NEW, NONE, OPEN, PROVEN, make_batch, mean_value, reroot
+from .tree import NEW, NONE, OPEN, PROVEN, Record, Records, make_batch, mean_value, reroot
 
 _CHUNK = 2048
 """Simulations for which room is made at once."""
@@ -211,7 +211,7 @@ class Analysis:
 
 @kernel(_nrt=False)
 def _selection_terms(
-    nodes: np.ndarray, node: np.record, edges: np.ndarray, exploration: float, terms: np.ndarray
+    nodes: Records, node: Record, edges: Records, exploration: float, terms: np.ndarray
 ) -> None:
     untried, factor = parent_terms(node, exploration)
     for branch in range(len(edges)):

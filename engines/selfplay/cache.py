@@ -6,7 +6,7 @@ import numpy as np
 
 from ..games.game import Game
 from ..jit import kernel
-from .tree import Batch
+from .tree import Batch, Records
 
 _SCRAMBLE = -7046029254386353131
 """2^64 over the golden ratio. The least of several hashes is skewed, and this spreads it over the slots."""
@@ -42,7 +42,7 @@ def make_cache(game: Game, batch: Batch, most_bytes: int) -> Cache:
 
 
 @kernel(_nrt=False)
-def look_up(cache: Cache, leaves: np.ndarray, outputs: np.ndarray, count: int, misses: np.ndarray) -> int:
+def look_up(cache: Cache, leaves: Records, outputs: np.ndarray, count: int, misses: np.ndarray) -> int:
     """Answer the leaves that the cache knows. List the rows of the others in `misses`, and count them."""
     missed = 0
     for row in range(count):
@@ -67,7 +67,7 @@ def look_up(cache: Cache, leaves: np.ndarray, outputs: np.ndarray, count: int, m
 
 
 @kernel(_nrt=False)
-def store(cache: Cache, leaves: np.ndarray, outputs: np.ndarray, rows: np.ndarray) -> None:
+def store(cache: Cache, leaves: Records, outputs: np.ndarray, rows: np.ndarray) -> None:
     for index in range(len(rows) if len(cache.keys) else 0):
         row = rows[index]
         leaf = leaves[row]

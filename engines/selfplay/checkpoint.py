@@ -50,6 +50,10 @@ class Design(msgspec.Struct, frozen=True, kw_only=True):
     score_weight: float
     exploration: float
 
+    def __post_init__(self) -> None:
+        if self.head == "pooled" and len(self.moves) - self.cells not in (0, 1):
+            raise ValueError("A pooled head needs a move for each cell.")
+
     @property
     def cells(self) -> int:
         return self.rows * self.columns

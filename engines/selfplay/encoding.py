@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..games.game import Game, Position
-from ..games.rules import FIRST, Rules
+from ..games.rules import FIRST, Rules, as_int
 from ..jit import kernel
 from .checkpoint import Design
 
@@ -48,11 +49,18 @@ def plane_names(game: Game, history: bool) -> tuple[str, ...]:
 
 
 def encoding_of(game: Game, design: Design) -> Encoding:
+    if (game.rows, game.columns, game.move_count) != (design.rows, design.columns, len(design.moves)):
+        raise InputError(
+            f"This network plays {design.title} on a {design.columns}x{design.rows} board, "
+            f"not {game.title} on {game.columns}x{game.rows}."
+        )
+    if len(plane_names(game, design.history)) != len(design.planes):
+        raise InputError(f"The features of {game.title} have changed since this network was trained.")
     return Encoding(
         game.cells,
         game.state_size + 2 * game.cells * design.history,
         design.history,
-        padded_planes(len(plane_names(game, design.history))),
+        padded_planes(len(design.planes)),
         design.game_knowledge,
         float(design.score_weight),
         score_scale(game.cells),
@@ -144,7 +152,7 @@ def _write_many(
     rules: Rules, encoding: Encoding, states: np.ndarray, players: np.ndarray, planes: np.ndarray
 ) -> None:
     for index in range(len(states)):
-        player = np.int64(players[index])
+        player = as_int(players[index])
         write_boards(encoding, states[index], player, planes[index])
         if not encoding.history:
             rules.features(states[index], player, planes[index])

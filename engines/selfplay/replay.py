@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..games.game import Game
-from ..games.rules import FIRST, Rules, board_key
+from ..games.rules import FIRST, Rules, as_int, board_key
 from ..jit import kernel
 from .checkpoint import Design
 from .encoding import Encoding, copy_state, encode_states, encoding_of, remember_board, search_state, utility
@@ -67,6 +68,8 @@ class Replay:
         return min(self._held, self._capacity, max(_LEAST_WINDOW, int(self.total * _WINDOW_SHARE)))
 
     def add(self, games: Games) -> None:
+        if len(games) and not self._fits(games):
+            raise InputError(f"These games are damaged, or are not games of this run's {self._game.title}.")
         self._line[0] = self._start
         columns = games.lengths, games.openings, games.scores, games.endings, games.moves, games.values
         options = self._game.rules, self._encoding, self._td_lambda
@@ -76,6 +79,19 @@ class Replay:
         self._games.append(games)
         while self._games and self._held - _positions(self._games[0]) >= len(self):
             self._held -= _positions(self._games.popleft())
+
+    def _fits(self, games: Games) -> bool:
+        """Kernels do not check their indices."""
+        moves = self._game.move_count
+        in_order = (
+            (games.openings >= 0) & (games.openings <= games.lengths) & (games.lengths <= len(self._keys))
+        )
+        return bool(
+            in_order.all()
+            and games.policies.shape == (games.lengths.sum(), moves)
+            and games.moves.shape == games.values.shape == games.policies.shape[:1]
+            and ((games.moves >= 0) & (games.moves < moves)).all()
+        )
 
     def sample(self, count: int, random: np.random.Generator) -> Examples:
         """Positions from the window, each under one of the board's symmetries."""
@@ -123,11 +139,11 @@ def _unroll(
     """Replay each game from `line[0]`, then walk back from its result, writing a row for each searched move."""
     start = 0
     for game in range(len(lengths)):
-        length, player = lengths[game], np.int64(FIRST)
+        length, player = lengths[game], as_int(FIRST)
         for ply in range(length):
             keys[ply] = board_key(line[ply], encoding.cells)
             copy_state(line[ply], line[ply + 1])
-            rules.play(line[ply + 1], player, np.int64(moves[start + ply]), keys[: ply + 1])
+            rules.play(line[ply + 1], player, as_int(moves[start + ply]), keys[: ply + 1])
             remember_board(encoding, line[ply + 1])
             player = -player
         # `line` has a spare row after the longest game.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..games.game import Game
-from ..games.rules import Rules, board_key
+from ..games.rules import Rules, as_int, board_key
 from ..jit import kernel
 from .presets import design_for, plan_for
 from .settings import SelfPlaySettings
@@ -38,11 +38,11 @@ def _play_out(
 ) -> None:
     for index in range(len(rows)):
         row = rows[index]
-        state, player = batch.states[row], np.int64(batch.leaves[row].player)
+        state, player = batch.states[row], as_int(batch.leaves[row].player)
         for ply in range(len(keys)):
             keys[ply] = board_key(state, cells)
             choice = int(draws[index, ply] * rules.sensible_moves(state, player, moves))
-            rules.play(state, player, np.int64(moves[choice]), keys[: ply + 1])
+            rules.play(state, player, as_int(moves[choice]), keys[: ply + 1])
             player = -player
             if rules.finished(state, player):
                 break

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..games.rules import as_int
 from ..jit import kernel
 from .records import PLAYED_OUT, RESIGNED, UNFINISHED
 from .simulation import best_branch
-from .tree import FINISHED, NEW, NONE, PROVEN, Forest, forget_search, mean_value, reroot
+from .tree import FINISHED, NEW, NONE, PROVEN, Forest, Record, Records, forget_search, mean_value, reroot
 
 _NOISE_SHARE = 0.25
 _VISIT_OFFSET = 50
@@ -47,9 +48,9 @@ class Style(NamedTuple):
 class Table(NamedTuple):
     """The games being played, one for each tree."""
 
-    seats: np.ndarray
+    seats: Records
     """SEAT (trees,)"""
-    candidates: np.ndarray
+    candidates: Records
     """CANDIDATE (trees, moves)"""
     moves: np.ndarray
     """int16 (trees, plies)"""
@@ -66,7 +67,7 @@ def seed_kernels(seed: int) -> None:
 
 
 @kernel(_nrt=False)
-def _rate(style: Style, nodes: np.ndarray, edges: np.ndarray, candidates: np.ndarray) -> None:
+def _rate(style: Style, nodes: Records, edges: Records, candidates: Records) -> None:
     """Set each merit to the logit of the improved policy: the prior's, plus its completed value scaled up."""
     root = nodes[0]
     most, weighted, mass = 0, 0.0, 1e-30
@@ -85,7 +86,7 @@ def _rate(style: Style, nodes: np.ndarray, edges: np.ndarray, candidates: np.nda
 
 
 @kernel(_nrt=False)
-def _keep_best(seat: np.record, candidates: np.ndarray, count: int) -> None:
+def _keep_best(seat: Record, candidates: Records, count: int) -> None:
     for place in range(count):
         best, chosen = -np.inf, place
         for later in range(place, seat.alive):
@@ -97,9 +98,7 @@ def _keep_best(seat: np.record, candidates: np.ndarray, count: int) -> None:
 
 
 @kernel(_nrt=False)
-def _begin_move(
-    style: Style, seat: np.record, root: np.record, edges: np.ndarray, candidates: np.ndarray
-) -> None:
+def _begin_move(style: Style, seat: Record, root: Record, edges: Records, candidates: Records) -> None:
     count = root.edge_count
     seat.teaches = np.random.random() < style.full_search_share
     seat.budget = style.simulations if seat.teaches else max(2, style.simulations // 4)
@@ -121,9 +120,7 @@ def _begin_move(
 
 
 @kernel(_nrt=False)
-def _next_candidate(
-    style: Style, seat: np.record, nodes: np.ndarray, edges: np.ndarray, candidates: np.ndarray
-) -> int:
+def _next_candidate(style: Style, seat: Record, nodes: Records, edges: Records, candidates: Records) -> int:
     """The candidates take turns, and after each phase the worse half drop out."""
     if seat.turns == 0:
         _rate(style, nodes, edges, candidates)
@@ -140,9 +137,7 @@ def _next_candidate(
 
 
 @kernel(_nrt=False)
-def _decide(
-    style: Style, seat: np.record, nodes: np.ndarray, edges: np.ndarray, candidates: np.ndarray
-) -> int:
+def _decide(style: Style, seat: Record, nodes: Records, edges: Records, candidates: Records) -> int:
     """Choose the edge to play, and leave the search's policy in `merit`, with a peak of 1."""
     root = nodes[0]
     most, chosen = -np.inf, best_branch(nodes, edges, root)
@@ -152,6 +147,9 @@ def _decide(
         if root.status != PROVEN or root.exact < 1:
             chosen = candidates[0].order
     else:
+        if edges[chosen].child == NONE:
+            # Every move tried is a proven loss. The game can only go on into a node, so it takes the first.
+            chosen = as_int(nodes[1].branch)
         draw = np.random.random() * (root.visits - 1)
         for branch in range(root.edge_count):
             visits = 0 if edges[branch].child == NONE else nodes[edges[branch].child].visits
@@ -167,9 +165,7 @@ def _decide(
 
 
 @kernel(_nrt=False)
-def _record(
-    seat: np.record, nodes: np.ndarray, edges: np.ndarray, candidates: np.ndarray, policy: np.ndarray
-) -> float:
+def _record(seat: Record, nodes: Records, edges: Records, candidates: Records, policy: np.ndarray) -> float:
     """Write the policy target, and return what the position is worth to a player who follows it."""
     root = nodes[0]
     for move in range(len(policy)):
@@ -209,7 +205,7 @@ def steer(style: Style, forest: Forest, table: Table) -> tuple[int, int]:
             if value < seat.resign_below and root.ply >= seat.opening + style.sampled_moves:
                 seat.ending = RESIGNED
             else:
-                reroot(forest, tree, np.int64(edges[branch].child))
+                reroot(forest, tree, as_int(edges[branch].child))
                 if root.status == FINISHED:
                     seat.ending = PLAYED_OUT
                 elif not style.reuse_subtree or header.node_count + style.simulations > len(nodes):

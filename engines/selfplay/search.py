@@ -26,11 +26,6 @@ class Search:
     ) -> None:
         """`capacity` is in nodes a tree, and `width` is the most leaves that a tree adds to a batch."""
         design = evaluator.design
-        if (game.rows, game.columns, game.move_count) != (design.rows, design.columns, len(design.moves)):
-            raise InputError(
-                f"This network plays {design.title} on a {design.columns}x{design.rows} board, "
-                f"not {game.title} on {game.columns}x{game.rows}."
-            )
         self.game, self.evaluator, self.width = game, evaluator, width
         self.exploration = design.exploration if exploration is None else exploration
         self.encoding = encoding_of(game, design)

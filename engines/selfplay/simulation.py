@@ -5,24 +5,24 @@ Only `expand` calls a game's rules, so only it is compiled afresh for each game.
 
 import numpy as np
 
-from ..games.rules import Rules, board_key
+from ..games.rules import Rules, as_int, board_key
 from ..jit import kernel
 from .encoding import Encoding, copy_state, remember_board, utility, write_boards
-from .tree import FINISHED, NEW, NONE, OPEN, PROVEN, Batch, Forest, mean_value
+from .tree import FINISHED, NEW, NONE, OPEN, PROVEN, Batch, Forest, Record, Records, mean_value
 
 UNTRIED_PENALTY = 0.1
 """An untried move is assumed to be this much worse than its parent's mean."""
 
 
 @kernel(_nrt=False)
-def parent_terms(node: np.record, exploration: float) -> tuple[float, float]:
+def parent_terms(node: Record, exploration: float) -> tuple[float, float]:
     """The value of a node's untried moves, and the factor that its exploration terms share."""
     return node.total / node.visits - UNTRIED_PENALTY, exploration * np.sqrt(node.visits + node.pending)
 
 
 @kernel(_nrt=False)
 def edge_terms(
-    nodes: np.ndarray, node: np.record, edge: np.record, untried: float, factor: float
+    nodes: Records, node: Record, edge: Record, untried: float, factor: float
 ) -> tuple[float, float]:
     """PUCT's two terms for a move, for its player. Each simulation under way counts as a loss."""
     if node.status == PROVEN and node.parent != NONE:
@@ -39,7 +39,7 @@ def edge_terms(
 
 
 @kernel(_nrt=False)
-def _descend(header: np.record, nodes: np.ndarray, edges: np.ndarray, exploration: float) -> int:
+def _descend(header: Record, nodes: Records, edges: Records, exploration: float) -> int:
     """Follow the best edges to a node without any, adding it if it is not there yet."""
     index = 0
     while nodes[index].edge_count and nodes[index].status != NEW:
@@ -60,12 +60,12 @@ def _descend(header: np.record, nodes: np.ndarray, edges: np.ndarray, exploratio
             child.parent, child.branch, child.move = index, branch, edge.move
             child.player, child.ply = -node.player, node.ply + 1
             child.status, child.visits, child.pending, child.total, child.edge_count = NEW, 0, 0, 0.0, 0
-        index = np.int64(edge.child)
+        index = as_int(edge.child)
     return index
 
 
 @kernel(_nrt=False)
-def select(forest: Forest, leaves: np.ndarray, count: int, width: int, exploration: float) -> int:
+def select(forest: Forest, leaves: Records, count: int, width: int, exploration: float) -> int:
     """Add up to `width` leaves a tree to the `count` already chosen, and return the new count.
 
     Virtual loss steers them apart. A tree stops early if it still comes to a leaf that is waiting.
@@ -82,7 +82,7 @@ def select(forest: Forest, leaves: np.ndarray, count: int, width: int, explorati
             header.remaining -= index != 0
             while index != NONE:
                 nodes[index].pending += 1
-                index = np.int64(nodes[index].parent)
+                index = as_int(nodes[index].parent)
     return count
 
 
@@ -93,7 +93,7 @@ def expand(rules: Rules, encoding: Encoding, forest: Forest, batch: Batch, count
         leaf = batch.leaves[row]
         header, nodes, keys = forest.trees[leaf.tree], forest.nodes[leaf.tree], forest.keys[leaf.tree]
         node, state = nodes[leaf.node], forest.states[leaf.tree, leaf.node]
-        player = np.int64(node.player)
+        player = as_int(node.player)
         leaf.needs_value = False
         if node.status != NEW:
             continue
@@ -103,7 +103,7 @@ def expand(rules: Rules, encoding: Encoding, forest: Forest, batch: Batch, count
             while above:
                 keys[nodes[above].ply] = nodes[above].key
                 above = nodes[above].parent
-            rules.play(state, -player, np.int64(node.move), keys[: node.ply])
+            rules.play(state, -player, as_int(node.move), keys[: node.ply])
             remember_board(encoding, state)
             node.key = board_key(state, encoding.cells)
             if rules.finished(state, player) or node.ply >= header.last_ply:
@@ -132,7 +132,7 @@ def expand(rules: Rules, encoding: Encoding, forest: Forest, batch: Batch, count
 
 
 @kernel(_nrt=False)
-def _set_priors(node: np.record, edges: np.ndarray, logits: np.ndarray) -> float:
+def _set_priors(node: Record, edges: Records, logits: np.ndarray) -> np.float32:
     """A softmax over the node's own moves alone. Returns its denominator, which shows any NaN."""
     most, total = np.float32(-np.inf), np.float32(0)
     for index in range(node.first_edge, node.first_edge + node.edge_count):
@@ -146,7 +146,7 @@ def _set_priors(node: np.record, edges: np.ndarray, logits: np.ndarray) -> float
 
 
 @kernel(_nrt=False)
-def _prove(nodes: np.ndarray, edges: np.ndarray, node: np.record) -> None:
+def _prove(nodes: Records, edges: Records, node: Record) -> None:
     """A node is proven once a move is sure to win outright, or every move is proven."""
     best, complete = np.float32(-1), True
     for index in range(node.first_edge, node.first_edge + node.edge_count):
@@ -185,7 +185,7 @@ def back_up(forest: Forest, batch: Batch, count: int) -> bool:
 
 
 @kernel(_nrt=False)
-def best_branch(nodes: np.ndarray, edges: np.ndarray, node: np.record) -> int:
+def best_branch(nodes: Records, edges: Records, node: Record) -> int:
     """The edge to play: one that achieves a proof, else the most visited that is not a proven loss."""
     best, chosen = -np.inf, 0
     for branch in range(node.edge_count):

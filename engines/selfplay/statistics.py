@@ -49,7 +49,7 @@ class GameStatistics:
             "games/distinct_rate": self.distinct,
         }
         if self._resign:
-            for index in np.flatnonzero(games.played_on):
+            for index in np.flatnonzero(games.played_on).tolist():
                 self.lows.append(_lowest_hope(games.values[games.span(index)], games.scores[index]))
             metrics["games/resign_rate"] = (games.endings == RESIGNED).mean()
             if (threshold := self.resign_below) != NEVER_RESIGN:

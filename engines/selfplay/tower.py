@@ -33,7 +33,11 @@ class Instructions(NamedTuple):
 
 @functools.cache
 def processor_features() -> Any:
-    return llvm.get_host_cpu_features()
+    try:
+        return llvm.get_host_cpu_features()
+    except RuntimeError:
+        # LLVM cannot list them on some platforms. The processor's name then implies them.
+        return llvm.FeatureMap()
 
 
 def available_instructions() -> list[Instructions]:

@@ -1,11 +1,15 @@
 """The flat arrays that hold many search trees. Every value is for the player to move at its own node."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..jit import kernel
 from .encoding import Encoding, copy_state
+
+Record: TypeAlias = Any
+Records: TypeAlias = Any
+"""An array with one of the dtypes below. In kernels, fields are attributes."""
 
 NONE = -1
 NEW, OPEN, PROVEN, FINISHED = range(4)
@@ -56,11 +60,11 @@ LEAF = np.dtype(
 class Forest(NamedTuple):
     """Node 0 is a tree's root and owns the first `moves` edges. Parents come before their children."""
 
-    trees: np.ndarray
+    trees: Records
     """TREE (trees,)"""
-    nodes: np.ndarray
+    nodes: Records
     """NODE (trees, capacity)"""
-    edges: np.ndarray
+    edges: Records
     """EDGE (trees, edge capacity)"""
     states: np.ndarray
     """int8 (trees, capacity, state size)"""
@@ -73,7 +77,7 @@ class Forest(NamedTuple):
 class Batch(NamedTuple):
     """One row for each simulation under way."""
 
-    leaves: np.ndarray
+    leaves: Records
     """LEAF (rows,)"""
     states: np.ndarray
     """int8 (rows, state size)"""
@@ -93,7 +97,7 @@ def make_batch(rows: int, encoding: Encoding, moves: int) -> Batch:
 
 
 @kernel(_nrt=False)
-def mean_value(node: np.record) -> float:
+def mean_value(node: Record) -> float:
     """The best guess at a visited node's value."""
     return np.float64(node.exact) if node.status >= PROVEN else node.total / node.visits
 

@@ -23,6 +23,6 @@ class Orders(msgspec.Struct):
     """A checkpoint, sent only when the actor's version is out of date."""
     resign_below: float = -2.0
     gpu: bool = False
-    """Whether the learner has one. If not, actors need not import torch to look."""
+    """Whether to play on a GPU if there is one. If not, actors need not import torch to look."""
     seed: tuple[int, ...] = ()
     leave: bool = False

@@ -100,7 +100,7 @@ def _learn(
     from ...engines.selfplay.trainer import SelfPlayTrainer
 
     device = choose_device(settings.device)
-    hub.gpu = device.type != "cpu"
+    hub.gpu = device.type != "cpu" and settings.inference in ("auto", "torch")
     threads, actors = share_cores(context.threads, hub.gpu)
     alone = context.config.resolved["cluster"] not in (None, "local")
     if alone:
@@ -131,9 +131,8 @@ def _learn(
         context.attend()
         hub.collect(0.05)
     processes.grow_to(actors)
-    context.write_log(
-        f"Learning on {device.type} with {threads} of the threads; actors: {'one a worker thread' if alone else actors}."
-    )
+    count = "one for each worker thread" if alone else actors
+    context.write_log(f"Learning on {device.type} with {threads} of the threads; actors: {count}.")
     # Starting up counts against the minutes, but first-time compiling must not use up a short run.
     trainer.start_clock(ago=min(time.monotonic() - began, 0.05 * 60 * settings.minutes))
     keeper = Keeper(context, trainer)

@@ -161,3 +161,18 @@ def test_a_full_replay_buffer_is_bounded_and_restores_exactly(actor_for):
     again.restore(state)
     samples = [each.sample(300, np.random.default_rng(0)) for each in (replay, again)]
     assert all(np.array_equal(*pair) for pair in zip(*samples, strict=True))
+
+
+def test_the_replay_buffer_refuses_games_that_do_not_fit(planned):
+    game, _, design = planned(game="connect4")
+    good = one_game(game, "1212121").columns
+    for damage in ({"moves": [0] * 6 + [7]}, {"openings": 8}, {"policies": np.zeros((7, 6))}):
+        with pytest.raises(InputError, match="damaged"):
+            Replay(game, design, 100, td_lambda=1).add(Games.of(**good | damage))
+
+
+def test_tiny_searches_that_prove_only_losses_still_play_legal_games(actor_for):
+    game, _, actor = actor_for(game="tictactoe", recipe="alphago-zero", simulations=2, sampled_moves=0)
+    games = actor.play(batches=1500)
+    assert len(games) > 500
+    assert all(game.position(games.moves[games.span(index)]).finished for index in range(len(games)))
