@@ -99,7 +99,7 @@ def painting() -> None:
     """The Trees tab at its size in a 1280x720 window, offscreen and drawing in software."""
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     import xgboost
-    from PySide6.QtCore import QPointF
+    from PySide6.QtCore import QPointF, qInstallMessageHandler
     from PySide6.QtWidgets import QApplication
     from sklearn.ensemble import ExtraTreesRegressor
 
@@ -110,6 +110,7 @@ def painting() -> None:
     from sapwood.experiments.importing import import_model
 
     application = QApplication([])
+    qInstallMessageHandler(lambda *message: None)
     matrix, score = table(50_001, 8)
 
     def timed(action: Callable[[], object], done: Callable[[], object] = lambda: True) -> float:

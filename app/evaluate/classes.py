@@ -125,7 +125,7 @@ class ClassPage(Page):
             Column("Actual", lambda at: names[evaluation.actual[rows[at]]]),
             Column(
                 "Chance",
-                lambda at: percent_text(evaluation.chance_of_actual[rows[at]]),
+                lambda at: percent_text(float(evaluation.chance_of_actual[rows[at]])),
                 numeric=True,
                 tip="The probability that the model gave the actual class",
             ),

@@ -20,10 +20,14 @@ class ThresholdControl(QWidget):
         super().__init__()
         self._saved: float | None = None
         self._tried: float | None = None
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=_TICKS, pageStep=50, singleStep=5)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setMaximum(_TICKS)
+        self.slider.setPageStep(50)
+        self.slider.setSingleStep(5)
         self.slider.setAccessibleName("Threshold")
         self.slider.valueChanged.connect(lambda ticks: self.move_to(ticks / _TICKS))
-        self.number = QDoubleSpinBox(decimals=4, maximum=1.0, singleStep=0.01, keyboardTracking=False)
+        self.number = QDoubleSpinBox(decimals=4, maximum=1.0, singleStep=0.01)
+        self.number.setKeyboardTracking(False)
         self.number.setAccessibleName("Threshold")
         self.number.valueChanged.connect(self.move_to)
         self.suggest = tool_button("target", "Move the threshold to where a figure peaks")

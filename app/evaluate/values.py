@@ -14,7 +14,7 @@ from .page import Page
 
 
 class ValuePage(Page):
-    baseline = "Baselines give every row the mean, or for MAE the median"
+    baseline = "Baselines give every row the best constant"
 
     def __init__(self) -> None:
         super().__init__()
@@ -69,6 +69,6 @@ class ValuePage(Page):
         verdicts = [
             Column("Actual", lambda at: number_text(float(actual[rows[at]])), numeric=True),
             Column("Predicted", lambda at: number_text(float(predicted[rows[at]])), numeric=True),
-            Column("Residual", lambda at: signed_text(residual[rows[at]], 4), numeric=True),
+            Column("Residual", lambda at: signed_text(float(residual[rows[at]]), 4), numeric=True),
         ]
         self.worst.show_rows(scoring, rows, verdicts, "Those with the largest residuals")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from PySide6.QtWidgets import QWidget
 
 from ...engines.trees.model import TableModel
-from ...experiments.inspection.evaluation import ClassEvaluation, RankEvaluation, ValueEvaluation
+from ...experiments.inspection.evaluation import ClassEvaluation, RankEvaluation, ValueEvaluation, own_metric
 from ...experiments.inspection.following import Row
 from ...experiments.inspection.subject import Scoring
 from ...experiments.tables.run_files import DataChangedError
@@ -56,7 +56,7 @@ class EvaluateView(InspectionView):
 
     def refresh(self) -> None:
         chosen, focus, pinned = self.split.chosen, self.focus.chosen, self.state.pinned
-        metric = self.state.record.headline.rpartition("/")[2]
+        metric = own_metric(self.state.record)
 
         def evaluate(task: Task) -> _Result | DataChangedError:
             task.progress(None, "Scoring the rows")
@@ -84,24 +84,27 @@ class EvaluateView(InspectionView):
             self.offer_table(result)
             return
         self.result, scoring, schema = result, result.scoring, result.model.schema
-        if self.page is None:
-            self.page = _PAGES[schema.task]()
-            self.page.worst.opened.connect(self._open_row)
-            if isinstance(self.page, ClassPage):
-                self.page.threshold.save_asked.connect(self._save_threshold)
-            self._layout.addWidget(self.page, 1)
+        page = self.page = self.page or self._add_page(schema.task)
         self.split.offer(split_titles(result.splits, self.state.record), result.split)
         self.focus.offer_classes(schema.classes)
         self.focus.setVisible(bool(schema.classes))
         stand_in = scoring.held_out and scoring.rows is not None and scoring.rows.seen
-        scorer = ", each scored by a model that did not train on it" * stand_in
+        scorer = ", from models that did not train on them" * stand_in
         self.summary.setText(
-            f"{rows_text(len(scoring.lines))} at {self.step_text(scoring.step)}{scorer}. {self.page.baseline}."
+            f"{rows_text(len(scoring.lines))} at {self.step_text(scoring.step)}{scorer}. {page.baseline}."
         )
         seen = "" if scoring.held_out else "The model trained on these rows."
         self.caution.setText("The table is out of reach." if scoring.rows is None else seen)
         self._relink.setVisible(scoring.rows is None)
-        self.page.show_evaluation(result.model, scoring, result.evaluation)
+        page.show_evaluation(result.model, scoring, result.evaluation)
+
+    def _add_page(self, task: str) -> ClassPage | ValuePage | RankPage:
+        page = _PAGES[task]()
+        page.worst.opened.connect(self._open_row)
+        if isinstance(page, ClassPage):
+            page.threshold.save_asked.connect(self._save_threshold)
+        self._layout.addWidget(page, 1)
+        return page
 
     def _open_row(self, tab: str, index: int) -> None:
         if self.result is None or (rows := self.result.scoring.rows) is None:

@@ -40,7 +40,7 @@ class ImportanceTable(Table):
                     else number_text(value, 3 if abs(value) > 0.01 else 2)
                 )
 
-            return Column(title, text, 0, tip=tip, bar=lambda at: values[order[at]] / abs(largest))
+            return Column(title, text, 0, tip=tip, bar=lambda at: float(values[order[at]] / abs(largest)))
 
         feature = Column(
             "Feature",

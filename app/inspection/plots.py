@@ -66,7 +66,7 @@ class _Dots(pg.GraphicsObject):
         self.prepareGeometryChange()
         super().viewTransformChanged()
 
-    def paint(self, painter: QPainter, *options: object) -> None:
+    def paint(self, painter: QPainter, option: object, widget: QWidget | None = None) -> None:
         (x, y), to = self.points, painter.worldTransform()
         painter.setWorldMatrixEnabled(False)
         paint_dots(painter, x * to.m11() + to.dx(), y * to.m22() + to.dy(), *self._look)
@@ -154,15 +154,15 @@ class Chart(Plot):
         self._pickable = np.zeros(0), np.zeros(0)
         self._draw(self)
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
+    def mousePressEvent(self, ev: QMouseEvent) -> None:
         to, (x, y) = self.box.childGroup.sceneTransform(), self._pickable
         dot = nearest_dot(
-            x * to.m11() + to.dx(), y * to.m22() + to.dy(), self.mapToScene(event.position().toPoint())
+            x * to.m11() + to.dx(), y * to.m22() + to.dy(), self.mapToScene(ev.position().toPoint())
         )
-        if dot is not None and event.button() == Qt.MouseButton.LeftButton:
+        if dot is not None and ev.button() == Qt.MouseButton.LeftButton:
             self.dot_picked.emit(dot)
         else:
-            super().mousePressEvent(event)
+            super().mousePressEvent(ev)
 
 
 def _limits(values: Sequence[float] | np.ndarray) -> tuple[float, float]:

@@ -52,7 +52,7 @@ class _LineBox(QSpinBox):
         digits = "".join(filter(str.isdecimal, text))[:15]
         return int(np.abs(self.lines - int(digits)).argmin()) if digits else self.value()
 
-    def validate(self, text: str, position: int) -> object:
+    def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
         return QValidator.State.Acceptable, text, position
 
 
@@ -199,4 +199,4 @@ def _prediction_text(model: TableModel, outputs: np.ndarray) -> str:
     if model.schema.task != "classification":
         return ", ".join(number_text(float(value), 5) for value in outputs)
     chosen = int(model.decide(outputs[None])[0])
-    return f"{model.schema.classes[chosen]} · {percent_text(model.probabilities(outputs[None])[0, chosen])}"
+    return f"{percent_text(model.probabilities(outputs[None])[0, chosen])} · {model.schema.classes[chosen]}"

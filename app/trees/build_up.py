@@ -94,17 +94,10 @@ class BuildUpChart(PaintedFigure):
         if not self.curves:
             return
         area, write = self._area, self._lettering.write
-        for share in (0, 0.5, 1):
-            y = round(area.bottom() - share * area.height())
-            painter.fillRect(QRectF(area.left(), y, area.width(), 1), theme.colour("grid"))
-            if share != 0.5:
-                write(
-                    painter,
-                    QRectF(0, y - _LINE / 2, _LEFT - 3, _LINE),
-                    self._text(self._range[share]),
-                    "muted",
-                    RIGHT,
-                )
+        for y in (area.bottom(), area.center().y(), area.top()):
+            painter.fillRect(QRectF(area.left(), round(y), area.width(), 1), theme.colour("grid"))
+        for y, value in zip((area.bottom(), area.top()), self._range, strict=True):
+            write(painter, QRectF(0, y - _LINE / 2, _LEFT - 3, _LINE), self._text(value), "muted", RIGHT)
         foot = QRectF(area.left(), area.bottom() + 2, area.width(), _LINE)
         write(painter, foot, f"{self._steps[0]:,}", "muted")
         write(painter, foot, f"{self._steps[-1]:,}", "muted", RIGHT)

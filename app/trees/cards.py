@@ -11,7 +11,7 @@ from ..inspection.inks import class_colour, count_text, percent_text, rows_text,
 from ..inspection.lettering import CENTRE, RIGHT, Lettering
 from ..widgets.numbers import number_text
 
-WIDTH, LEAF_WIDTH, HEIGHT = 164.0, 104.0, 40.0
+WIDTH, LEAF_WIDTH, HEIGHT = 164.0, 124.0, 40.0
 """A card's size at full zoom, whatever it has to say."""
 _PADDING = 7.0
 _SHADES = 4
@@ -49,9 +49,9 @@ class Cards:
         values = self.outline.values(node)
         best = int(values.argmax()) if self._by_class else 0
         if self.outline.holds_class_mix:
-            return f"{percent_text(values[best])} {self._names[best]}"
+            return f"{percent_text(values[best])} · {self._names[best]}"
         text = number_text(float(values[best])) if self.outline.model.average else signed_text(values[best])
-        return f"{text} {self._names[best]}" if len(values) > 1 else text
+        return f"{text} · {self._names[best]}" if len(values) > 1 else text
 
     def texts(self, node: int) -> tuple[str, str, str, str]:
         """Top left, top right, bottom left and bottom right."""

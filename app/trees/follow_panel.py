@@ -90,10 +90,10 @@ class FollowPanel(QWidget):
             ),
             Column(
                 "Push",
-                lambda at: signed_text(pushes[blamed[at]]),
+                lambda at: signed_text(float(pushes[blamed[at]])),
                 0,
                 tip="How far the tree moved the score away from the target, or if that is unknown from the prediction",
-                bar=lambda at: pushes[blamed[at]] / pushes[blamed[0]],
+                bar=lambda at: float(pushes[blamed[at]] / pushes[blamed[0]]),
             ),
         ]
         self.blame.show_rows(columns, len(blamed))

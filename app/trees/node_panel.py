@@ -201,7 +201,8 @@ def _legend(outline: TreeOutline, found: _Reaching) -> list[tuple[int, str]]:
     if len(totals) > 1:
         present = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)].tolist()
         return [
-            (kind, f"{percent_text(totals[kind] / totals.sum())} {schema.classes[kind]}") for kind in present
+            (kind, f"{percent_text(totals[kind] / totals.sum())} · {schema.classes[kind]}")
+            for kind in present
         ]
     if np.isnan(means).all():
         return []

@@ -13,14 +13,15 @@ FIRST_LEVELS = 4
 class TreeToolbar(QWidget):
     def __init__(self, progress: QWidget) -> None:
         super().__init__()
-        self.tree = QSpinBox(prefix="Tree ", minimum=1, keyboardTracking=False, showGroupSeparator=True)
+        self.tree = QSpinBox(prefix="Tree ", minimum=1)
+        self.tree.setGroupSeparatorShown(True)
         self.tree.setLocale(QLocale(QLocale.Language.English))
         self.tree.setAccessibleName("Tree")
         self.member = Chooser("Which of this step's trees", 8)
-        self.levels = QSpinBox(
-            prefix="Levels ", minimum=1, maximum=999, value=FIRST_LEVELS, keyboardTracking=False
-        )
+        self.levels = QSpinBox(prefix="Levels ", minimum=1, maximum=999, value=FIRST_LEVELS)
         self.levels.setAccessibleName("Levels that are unfolded")
+        for box in (self.tree, self.levels):
+            box.setKeyboardTracking(False)
         self.whole = tool_button("arrow-expand-all", "Unfold the whole tree", checkable=True)
         self.whole.toggled.connect(self.levels.setDisabled)
         self.feature = Chooser("Find the nodes that use a feature", 13)

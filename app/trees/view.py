@@ -49,6 +49,8 @@ class TreesView(InspectionView):
         self._stamp: object = ()
         self._member = 0
         """Which of the cursor's step's trees is shown."""
+        self._beyond: int | None = None
+        """A picked step that the cursor cannot reach, as in a script that handed over a model but logged no steps."""
         self._uses = np.zeros(0, np.intp), np.zeros(0)
         self._seeking_blame = False
         self._saving, self._measuring = self.side_job(), self.side_job()
@@ -105,6 +107,7 @@ class TreesView(InspectionView):
         self.node.row_picked.connect(self._follow_row)
         self.follow.traced.connect(self._show_trace)
         self.follow.tree_picked.connect(self.show_tree)
+        self.state.cursor_moved.connect(self._rejoin_cursor)
         self.state.record_changed.connect(self._keep_growing)
         self.inspection.table_attached.connect(self._measure_metric)
         self.progress.resumed.connect(self.follow.retrace)
@@ -129,6 +132,7 @@ class TreesView(InspectionView):
             step = int(self.ensemble.model.trees.step[index])
             self._member = index - self.ensemble.trees_of(step).start
             self.state.move_cursor(step)
+            self._beyond = step if step > self.state.cursor else None
             self._show_cursor()
 
     def next_match(self, direction: int) -> None:
@@ -207,6 +211,9 @@ class TreesView(InspectionView):
         if not self.state.following and self.state.record.active and not self._growing.isActive():
             self._growing.start()
 
+    def _rejoin_cursor(self) -> None:
+        self._beyond = None
+
     def _hold_tree(self) -> None:
         if self.outline and self.state.following and self.state.record.active:
             self.state.move_cursor(int(self.outline.tree.step[0]))
@@ -219,7 +226,7 @@ class TreesView(InspectionView):
         if self.ensemble is None:
             return
         model = self.ensemble.model
-        members = self.ensemble.trees_of(cursor)
+        members = self.ensemble.trees_of(self._beyond or cursor)
         index = members[min(self._member, len(members) - 1)]
         names, outputs = output_names(model), model.trees.output[members.start : members.stop].tolist()
         one_each = len(set(outputs)) == len(outputs)

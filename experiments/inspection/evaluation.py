@@ -11,6 +11,7 @@ import numpy as np
 
 from ...engines import metrics
 from ...engines.metric_names import higher_is_better
+from ..record import RunRecord
 from .attribution import sample_rows
 
 EVEN_ODDS = float(np.nextafter(0.5, 1))
@@ -21,6 +22,7 @@ _PLOTTED_ROWS = 4000
 _CURVE_POINTS = 300
 _CALIBRATION_BINS = 10
 _SHUFFLES = 8
+_METRIC_SETTINGS = {"huber": "huber_delta", "pinball": "quantile", "tweedie_deviance": "tweedie_power"}
 
 
 class Figure(NamedTuple):
@@ -176,6 +178,13 @@ class ClassEvaluation:
             rows = rows[self.actual[rows] == cell[0]]
             rows = rows[self.predicted(rows, threshold) == cell[1]]
         return rows[:_WORST_ROWS]
+
+
+def own_metric(record: RunRecord) -> str:
+    """The metric that a run was judged by, with the option that its settings gave it."""
+    metric = record.headline.rpartition("/")[2]
+    option = record.config.get(_METRIC_SETTINGS.get(metric, ""))
+    return metric if option is None else f"{metric}@{np.format_float_positional(float(option), trim='-')}"
 
 
 class ValueEvaluation:

@@ -44,10 +44,11 @@ class Explanation:
     _attributed: bool = False
 
     def __post_init__(self) -> None:
-        model, kinds = self.model, ("gain", "cover", "splits")
-        self.by_splits = (
-            {kind: split_importances(model, kind) for kind in kinds} if isinstance(model, TreeModel) else {}
-        )
+        self.by_splits = {}
+        if isinstance(self.model, TreeModel):
+            self.by_splits = {
+                kind: split_importances(self.model, kind) for kind in ("gain", "cover", "splits")
+            }
 
     def find_attribution(self, progress: Progress) -> None:
         if self.rows is not None and not self._attributed:

@@ -10,11 +10,11 @@ from ...engines.trees.nodes import LEAF, Trees, slice_trees
 
 def levels(trees: Trees, is_open: np.ndarray | None = None) -> Iterator[np.ndarray]:
     """The nodes at each depth, each yes-child just before its sibling. Only open splits show children."""
-    is_open = trees.feature != LEAF if is_open is None else is_open
+    descends = np.not_equal(trees.feature, LEAF) if is_open is None else is_open
     level = roots = trees.starts[:-1]
     while len(level):
         yield level
-        opened = is_open[level]
+        opened = descends[level]
         roots = roots[opened].repeat(2)
         level = roots + trees.left[level[opened]].repeat(2)
         level[1::2] += 1

@@ -36,10 +36,13 @@ def bound_text(feature: Feature, threshold: float, digits: int = 7) -> tuple[str
 
     XGBoost's `< 28` is stored as `<= 27.999999`, which must not be read out as "at most 28".
     """
-    shown = threshold
-    if feature.part != "days":
+    rounding = 2e-7 * abs(threshold) + 1e-30
+    if feature.part == "days":
+        hour = round(threshold * 24) / 24
+        shown = hour if abs(hour - threshold) <= rounding else threshold
+    else:
         shown = float(value_text(feature, threshold, digits))
-    return value_text(feature, threshold, digits), not 0 < shown - threshold <= 2e-7 * abs(threshold) + 1e-30
+    return value_text(feature, shown, digits), not 0 < shown - threshold <= rounding
 
 
 def output_names(model: TableModel) -> list[str]:
@@ -96,7 +99,7 @@ class Split:
             verb, codes = ("is", inside) if len(inside) <= len(outside) else ("not", outside)
             if len(codes) > 2:
                 return f"{'one' if verb == 'is' else 'none'} of {len(codes):,} categories"
-            return f"{verb} {' or '.join(value_text(self.feature, code) for code in codes)}"
+            return f"{verb} {' or '.join(value_text(self.feature, code) for code in codes.tolist())}"
         if abs(self.threshold) > _ENDLESS:
             return "is present" if self.threshold > 0 else "is missing"
         text, inclusive = bound_text(self.feature, self.threshold, digits)
@@ -139,7 +142,9 @@ class _Condition:
         if codes.all():
             return "any known category"
         negated = codes.sum() > max(3, (~codes).sum())
-        names = listed([value_text(self.feature, code) for code in np.flatnonzero(codes != negated)], 4)
+        names = listed(
+            [value_text(self.feature, code) for code in np.flatnonzero(codes != negated).tolist()], 4
+        )
         return f"any but {names}" if negated else names
 
     def _range(self) -> str | None:

@@ -106,7 +106,7 @@ def test_a_ranker_shows_ndcg_by_query_even_once_its_table_is_gone(show, workspac
     ndcg = view.page.tiles.figures["NDCG@10"]
     assert ndcg.value == pytest.approx(record.metrics["valid/ndcg@10"].best)
     assert ndcg.beats_baseline
-    assert "did not train on it" in view.summary.text()
+    assert "did not train on them" in view.summary.text()
     click_cell(view.page.queries, 0, 0)
     assert view.page.worst.table.texts("Rank") == [str(rank) for rank in range(1, 16)]
 

@@ -12,6 +12,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sapwood.app.trees import cards
 from sapwood.app.trees.camera import CARD_ZOOM
 from sapwood.app.trees.view import FOLLOW, ROWS, TreesView
+from sapwood.experiments import track
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -29,6 +30,14 @@ def test_the_tree_follows_the_cursor_and_the_strip_moves_the_cursor(qtbot, show,
     assert (view.state.pinned, view.outline.index, view.toolbar.tree.value()) == (8, 7, 8)
     assert [lane.title for lane in view.strip.lanes] == ["Gain", "Depth", "Δ valid/logloss"]
     assert view.strip.lanes[2].values[0] < 0
+
+
+def test_every_tree_can_be_reached_in_a_run_that_logged_no_steps(show, settle, workspace, customers):
+    with track("script", workspace=workspace) as tracker:
+        tracker.log_model(ExtraTreesRegressor(3).fit(customers[["age"]], customers.left))
+    view = show(TreesView, tracker.run)
+    view.toolbar.tree.setValue(2)
+    assert settle(view).outline.index == 1
 
 
 def test_a_node_shows_category_names_and_the_rows_that_the_model_sends_it(

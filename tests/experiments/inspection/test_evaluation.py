@@ -5,7 +5,14 @@ from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.dummy import DummyClassifier
 
-from sapwood.experiments.inspection.evaluation import ClassEvaluation, RankEvaluation, Scored, ValueEvaluation
+from sapwood.experiments.inspection.evaluation import (
+    ClassEvaluation,
+    RankEvaluation,
+    Scored,
+    ValueEvaluation,
+    own_metric,
+)
+from sapwood.experiments.record import RunRecord
 
 
 def classified(seed, classes):
@@ -102,6 +109,11 @@ def test_a_regressions_baselines_are_the_best_constants():
     expected = [(2**0.5, target.std()), (0.8, 3.2), (1 - 2 / 26, 0), (0.24, 1.0)]
     np.testing.assert_allclose([figure[1:3] for figure in evaluation.figures], expected, atol=1e-12)
     assert evaluation.worst_rows[:2].tolist() == [2, 4]
+
+
+def test_a_quantile_run_is_judged_at_its_own_quantile():
+    record = RunRecord(id="a", name="a", kind="boosting", headline="valid/pinball", config={"quantile": 0.9})
+    assert own_metric(record) == "pinball@0.9"
 
 
 def test_ndcg_by_query_matches_scikit_learn():

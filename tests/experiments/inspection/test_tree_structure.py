@@ -77,6 +77,7 @@ def test_a_histograms_yes_bars_hold_the_rows_that_go_to_the_yes_child(fitted, na
 def test_a_threshold_just_below_a_round_number_excludes_that_number():
     assert bound_text(Feature("age"), 27.99999905) == ("28", False)
     assert bound_text(Feature("age"), 2.5000001192) == ("2.5", True)
+    assert bound_text(Feature("day", date="day", part="days"), 19_723.0009) == ("2024-01-01", True)
 
 
 def test_values_and_lists_are_written_as_people_write_them():
