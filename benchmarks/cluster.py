@@ -53,6 +53,7 @@ def xgboost_round(matrix: np.ndarray, target: np.ndarray) -> float:
     import xgboost.dask
 
     settings = {"objective": "binary:logistic", "max_depth": 8, "eta": 0.1, "max_bin": 255, "nthread": 1}
+    tracker = xgboost.collective.Config(tracker_host_ip="127.0.0.1")
     with closing(Cluster("local", 2)) as cluster, cluster.client.as_current():
         client = cluster.client
         parts = [
@@ -62,7 +63,7 @@ def xgboost_round(matrix: np.ndarray, target: np.ndarray) -> float:
         seconds = []
         for rounds in (1, 1, ROUNDS):
             start = time.perf_counter()
-            xgboost.dask.train(client, settings, rows, rounds)
+            xgboost.dask.train(client, settings, rows, rounds, coll_cfg=tracker)
             seconds.append(time.perf_counter() - start)
     return (seconds[2] - seconds[1]) / (ROUNDS - 1)
 

@@ -1,5 +1,6 @@
 """Setting runs side by side: how they differ, how they rank, and axes to plot them on."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -17,9 +18,12 @@ _LOG_SPAN = 10
 
 def differing_settings(records: Sequence[RunRecord]) -> list[str]:
     """The settings that some of the runs lack, or that are not the same in all."""
-    keys = dict.fromkeys(key for record in records for key in record.config if key not in _LABELS)
-    first = records[0].config if records else {}
-    return [key for key in keys if any(record.config.get(key) != first.get(key) for record in records)]
+    keys = dict.fromkeys(itertools.chain.from_iterable(record.config for record in records))
+    same = dict(records[0].config) if records else {}
+    for record in records:
+        if not same.items() <= record.config.items():
+            same = {key: value for key, value in same.items() if record.config.get(key) == value}
+    return [key for key in keys if key not in same and key not in _LABELS]
 
 
 def shared_metrics(records: Sequence[RunRecord]) -> list[str]:

@@ -98,7 +98,7 @@ def resume(run: RunName, settings: Assignments = None, detach: Detach = False, n
     from ...experiments import control
 
     found = Workspace().run(run)
-    _with_consent(found, lambda: control.resume(found, _values(settings), now))
+    with_consent(found, lambda: control.resume(found, _values(settings), now))
     print(_follow(found, detach).id)
 
 
@@ -115,7 +115,7 @@ def fork(
     from ...experiments import control
 
     found = Workspace().run(run)
-    print(_follow(_with_consent(found, lambda: control.fork(found, at, _values(settings), now)), detach).id)
+    print(_follow(with_consent(found, lambda: control.fork(found, at, _values(settings), now)), detach).id)
 
 
 def set_(run: RunName, settings: Annotated[list[str], typer.Argument(metavar="KEY=VALUE...")]) -> None:
@@ -139,7 +139,7 @@ def _follow(run: Run, detach: bool) -> Run:
     return run
 
 
-def _with_consent(run: Run, action: Callable[[], T]) -> T:
+def with_consent(run: Run, action: Callable[[], T]) -> T:
     from ...experiments.control import UntrustedCodeError
 
     try:

@@ -39,6 +39,7 @@ class Collective:
     def __init__(self, name: str, rank: int, size: int) -> None:
         self.bytes_summed = 0
         self._rank, self._size = rank, size
+        self._inbox = torch.empty(0, dtype=torch.uint8)
         gloo: Any = torch.distributed.ProcessGroupGloo  # pyright: ignore[reportPrivateImportUsage]
         options = gloo._Options()
         options._devices = [gloo.create_device(hostname=distributed.get_worker().ip)]
@@ -50,12 +51,15 @@ class Collective:
             variable.delete()
 
     def sum(self, values: np.ndarray) -> np.ndarray:
-        total = np.array(values, order="C")
+        """The sum takes the place of `values`, as fresh memory would cost more than the transfer."""
+        total = np.ascontiguousarray(values)
         self.bytes_summed += total.nbytes
         ours = torch.from_numpy(total.reshape(-1))
         if self._size == 2:
             # One exchange takes a fraction of the time of gloo's ring.
-            theirs, other = torch.empty_like(ours), 1 - self._rank
+            if len(self._inbox) < total.nbytes:
+                self._inbox = torch.empty(total.nbytes, dtype=torch.uint8)
+            theirs, other = self._inbox[: total.nbytes].view(ours.dtype), 1 - self._rank
             for transfer in (self._group.recv([theirs], other, 0), self._group.send([ours], other, 0)):
                 transfer.wait()
             total += theirs.numpy().reshape(total.shape)

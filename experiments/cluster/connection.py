@@ -19,6 +19,14 @@ LOCAL = "local"
 _CONNECT_SECONDS = 4
 _REPORT_SECONDS = 2
 
+_LOCAL_OPTIONS = {
+    # These wake each process up to a hundred times a second, for a dashboard that nobody opens.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    # Dask's own value makes every large array fresh memory.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+}
 _VERSION_PROBE = (
     "next((d.version for d in __import__('importlib.metadata').metadata.distributions(name='sapwood')), None)"
 )
@@ -34,12 +42,14 @@ class Cluster:
 
     def __init__(self, address: str, size: int = 1) -> None:
         _check_address(address)
+        import dask.config
         import distributed
 
         self._resources = ExitStack()
         target: Any = address
         if address == LOCAL:
             environment = dict(os.environ)
+            self._resources.enter_context(dask.config.set(_LOCAL_OPTIONS))
             target = self._resources.enter_context(
                 distributed.LocalCluster(
                     n_workers=size,
