@@ -21,6 +21,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from ...experiments.play.record import winning_line
 from .. import theme
 from . import looks
 from .looks import Grid
@@ -133,6 +134,10 @@ class Board(QWidget):
                 if self.ownership is not None:
                     self._paint_ownership(painter, grid, position, self.ownership)
                 self._paint_last_move(painter, grid, position)
+                if won := winning_line(position):
+                    ink = looks.ink_on(position.game.look, int(position.board[won[0]]))
+                    painter.setPen(QPen(ink, min(5.0, grid.unit * 0.09), c=Qt.PenCapStyle.RoundCap))
+                    painter.drawLine(grid.centre(*won[0]), grid.centre(*won[-1]))
                 self._paint_choices(painter, grid, position)
                 for mark in self.marks:
                     self._paint_mark(painter, grid, position, mark)

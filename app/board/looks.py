@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -116,7 +117,7 @@ def _paint_lines(painter: QPainter, area: QRectF, unit: int, ink: QColor) -> Non
         painter.drawLine(QLineF(left, top + offset, left + area.width(), top + offset))
 
 
-def _paint_dots(painter: QPainter, grid: Grid, places: list[tuple[float, float]], ink: QColor) -> None:
+def _paint_dots(painter: QPainter, grid: Grid, places: Sequence[tuple[float, float]], ink: QColor) -> None:
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(ink)
     radius = min(3.5, max(1.5, grid.unit * 0.1))
@@ -127,7 +128,7 @@ def _paint_dots(painter: QPainter, grid: Grid, places: list[tuple[float, float]]
         )
 
 
-def _star_points(size: int) -> list[tuple[float, float]]:
+def _star_points(size: int) -> list[tuple[int, int]]:
     near, middle = 3 if size > 11 else 2, size // 2
     lines = [near, size - 1 - near] if size >= 7 else []
     lines += [middle] if size % 2 and size >= 17 else []

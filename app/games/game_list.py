@@ -49,6 +49,10 @@ class GameList(QWidget):
         self.table.selectionModel().selectionChanged.connect(self._on_selected)
 
     def show_games(self, games: Games, game: Game) -> None:
+        bar = self.table.verticalScrollBar()
+        # New games come in on top, and must not push along the rows that someone is looking at.
+        held = len(self.rows) and (bar.value() or self._number is not None)
+        top = self.games.numbers[self.rows[bar.value()]] if held else math.inf
         self.games, self._game = games, game
         if not self.winner.count():
             self.winner.addItem("Any result", None)
@@ -59,6 +63,7 @@ class GameList(QWidget):
             ):
                 self.winner.addItem(caption, winner)
         self._filter()
+        bar.setValue(int(np.count_nonzero(games.numbers[self.rows] > top)))
 
     def choose_none(self) -> None:
         self._number = None

@@ -28,15 +28,15 @@ class OpeningsPage(QWidget):
         super().__init__()
         self.openings: Openings | None = None
         self._source: tuple[Games, Game] | None = None
-        self.depth = QSpinBox(minimum=1, maximum=6)
-        self.depth.setAccessibleName("Moves in an opening")
+        self.length = QSpinBox(minimum=1, maximum=6)
+        self.length.setAccessibleName("Moves in an opening")
         self.summary = ElidedLabel(tone="muted")
         self.plot = Plot("Openings", x_label="step", y_label="% of games")
         self.table = LiveTable("Openings")
         self.table.setFixedHeight(7 * self.table.verticalHeader().defaultSectionSize() + 10)
-        heading = row(Label("Moves", tone="muted"), self.depth, STRETCH, self.summary)
+        heading = row(Label("Moves", tone="muted"), self.length, STRETCH, self.summary)
         self.setLayout(column(heading, self.plot, self.table, spacing=6))
-        self.depth.valueChanged.connect(self._draw)
+        self.length.valueChanged.connect(self._draw)
         self.table.selectionModel().selectionChanged.connect(self._on_selected)
         theme.events.changed.connect(self._draw)
 
@@ -49,20 +49,19 @@ class OpeningsPage(QWidget):
             return
         (games, game), place = self._source, self.table.selected_row
         picked = self.openings.lines[place] if self.openings and place is not None else None
-        self.openings = found = popular_openings(games, game, self.depth.value())
+        self.openings = found = popular_openings(games, game, self.length.value())
         names = [" ".join(map(game.move_text, line)) for line in found.lines]
         self.summary.setText(
             f"{found.games:,} self-play games with no random start. Mirror images count as one."
         )
         self.plot.item.clear()
         top, taken = max(1.0, 105 * found.shares.max(initial=0)), []
-        for index, (name, shares) in enumerate(zip(names, 100 * found.shares, strict=True)):
-            colour = theme.series_colour(index)
+        # Labels are stacked from the bottom, so that they stay in the order of their lines.
+        for index in sorted(range(len(names)), key=lambda index: found.shares[index, -1]):
+            name, shares, colour = names[index], 100 * found.shares[index], theme.series_colour(index)
             dots = {"symbol": "o", "symbolSize": 4, "symbolPen": None, "symbolBrush": colour}
-            self.plot.item.plot(found.steps, shares, pen=pen(colour, width=1.6), **dots)
-            height = shares[-1]
-            while any(abs(height - other) < 0.06 * top for other in taken):
-                height += 0.01 * top
+            self.plot.item.plot(found.steps, shares, pen=pen(colour, width=1.6), antialias=True, **dots)
+            height = max(shares[-1], taken[-1] + 0.065 * top) if taken else shares[-1]
             taken.append(height)
             label = pg.TextItem(
                 html=f"<span style='color: {colour.name()}'>{as_html(name)}</span>", anchor=(0, 0.5)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QHideEvent
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from ...engines.errors import InputError
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
 
 
 class GamesView(NetworkView):
-    live_interval = 3.0
-
     def __init__(self, state: RunState, parent: QWidget | None = None) -> None:
         super().__init__(state, parent)
         self.listing, self.reviewing = Background(self), Background(self)
@@ -54,6 +52,7 @@ class GamesView(NetworkView):
         self._swings_label = Label("Swings", tone="muted")
         self._metronome = QTimer(self, interval=450)
         self._shown_live = False
+        self._listed: tuple[int, str] | None = None
 
         self.pane.tools.insertWidget(2, self.replay)
         for widget in (self._swings_label, *self.swings, self.search):
@@ -79,18 +78,18 @@ class GamesView(NetworkView):
         self._metronome.timeout.connect(lambda: self.pane.step(1))
         for work in (self.listing, self.reviewing):
             work.failed.connect(self._say)
+        state.record_changed.connect(self._list_games)
         state.published.connect(self._on_published)
 
     def use_network(self, network: LoadedNetwork, first: bool) -> None:
-        run, active = self.state.run, self.state.record.active
+        active = self.state.record.active
         self.live.setVisible(active)
         self.live.setChecked(self.live.isChecked() and active)
         if first:
             for button in self._sgf:
                 button.setVisible(network.game.name == "go")
             self._show(Turn(network.game.start()), "", live=self.live.isChecked())
-        if not self.listing.busy:
-            self.listing.start(lambda _: read_games(run.folder), self._show_games)
+        self._list_games()
 
     def open_sgf(self, path: Path) -> None:
         self.read_sgf(path, self._show_record)
@@ -101,8 +100,19 @@ class GamesView(NetworkView):
         self.listing.cancel()
         self.reviewing.cancel()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._list_games()
+
     def hideEvent(self, event: QHideEvent) -> None:
         self.replay.setChecked(False)
+
+    def _list_games(self) -> None:
+        """The list follows the run even while the cursor, which this tab does not show, is held."""
+        record, folder = self.state.record, self.state.run.folder
+        if self.network and self.isVisible() and self._listed != (record.step, record.status):
+            self._listed = record.step, record.status
+            self.listing.start(lambda _: read_games(folder), self._show_games)
 
     def _show_games(self, games: Games) -> None:
         assert self.network
@@ -131,7 +141,8 @@ class GamesView(NetworkView):
         facts = (
             f"Step {games.steps[index]:,}",
             opponent_text(games, index, game),
-            outcome_text(games, index, game),
+            ("Winner: " if last.past()[0].details.get("result", "0") != "0" else "")
+            + outcome_text(games, index, game),
         )
         self._show(last, "  ·  ".join(facts), live=live)
 

@@ -191,18 +191,18 @@ class LearningPage(QWidget):
         colours = {move: theme.series_colour(index) for index, move in enumerate(moves)}
         for move in moves:
             shares = [100 * found.prior if (found := report.row(move)) else 0 for report in reports]
-            priors.item.plot(steps, shares, pen=pen(colours[move], width=1.6))
+            priors.item.plot(steps, shares, pen=pen(colours[move], width=1.6), antialias=True)
         key = (
             f"<span style='color: {colours[move].name()}'>■</span> {as_html(text(move))}" for move in moves
         )
         self._keys[0].setText(f"<b>Prior, %</b> &nbsp; {' &nbsp;'.join(key)}")
 
         ink, side = theme.colour("text"), as_html(position.game.player_name(position.player))
-        values.item.plot(steps, [report.value for report in reports], pen=pen(ink, width=1.6))
+        values.item.plot(steps, [report.value for report in reports], pen=pen(ink, width=1.6), antialias=True)
         guesses = [
             report.value if report.network_value is None else report.network_value for report in reports
         ]
-        values.item.plot(steps, guesses, pen=pen(theme.colour("muted"), dashed=True))
+        values.item.plot(steps, guesses, pen=pen(theme.colour("muted"), dashed=True), antialias=True)
         values.box.setYRange(-1, 1)
         self._keys[1].setText(f"<b>Value for {side}</b> &nbsp; — search &nbsp; - - network alone")
 

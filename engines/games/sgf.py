@@ -71,7 +71,10 @@ def read_sgf(path: Path) -> SgfGame:
 
 def parse_sgf(text: str) -> SgfGame:
     """Raises ValueError if the text is not a Go record."""
-    tree = sgf_grammar.parse_sgf_game(text.encode())
+    try:
+        tree = sgf_grammar.parse_sgf_game(text.encode())
+    except ValueError as error:
+        raise ValueError(f"{error}. It may be cut short, or have stray text outside brackets") from None
     header = tree.sequence[0]
     if header.get("GM", [b"1"])[0].strip() not in (b"1", b""):
         raise ValueError("it records a game other than Go")
@@ -84,7 +87,7 @@ def parse_sgf(text: str) -> SgfGame:
     size, top = game.get_size(), game.get_root()
     root = _read_node(top, size)
     # Records run to thousands of nodes, which is past Python's recursion limit.
-    unread = [(top, root)]
+    unread: list[tuple[Any, SgfNode]] = [(top, root)]
     while unread:
         source, node = unread.pop()
         node.children = [_read_node(child, size) for child in source]

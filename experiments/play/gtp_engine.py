@@ -33,7 +33,7 @@ class GtpEngine:
         self._positions = [self._game.start()]
         self._thinker = Thinker(network, self._positions[0])
         self._thinker.check_room(simulations)
-        self._seconds = {1: math.inf, -1: math.inf}
+        self._seconds: dict[int, float] = {1: math.inf, -1: math.inf}
         """The most that each player may spend on its next move."""
         self.commands: dict[str, Command] = {
             "name": lambda: "Sapwood",

@@ -130,7 +130,8 @@ def outline(thinker: Thinker, report: NodeReport, focus: Focus) -> Branch:
         parent.children.append(branch)
         parent.hidden -= row.visits > 0
         if row.node is not None:
-            offer(branch, thinker.rows(row.node))
+            # A board has hundreds of untried moves, and only a simulation under way shows one.
+            offer(branch, thinker.rows(row.node, visited_only=path not in wanted))
     _place(root, focus.steady)
     return root
 

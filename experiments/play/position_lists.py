@@ -10,7 +10,7 @@ LARGEST_FILE = 10_000_000
 
 
 def read_positions(path: Path, game: Game) -> list[Position]:
-    """The main line of an SGF game, or a position for each line of moves. An empty line is the start."""
+    """The main line of an SGF game, or a position for each line of moves. An empty line among them is the start."""
     if path.suffix.lower() == ".sgf":
         return [turn.position for turn in open_record(path, game.komi).line()]
     with path.open("rb") as file:
@@ -18,7 +18,7 @@ def read_positions(path: Path, game: Game) -> list[Position]:
     if len(content) > LARGEST_FILE:
         raise InputError(f"{path.name} is over {LARGEST_FILE // 1_000_000} MB. Split it.")
     positions = []
-    for number, line in enumerate(content.decode("utf-8-sig", "replace").splitlines(), 1):
+    for number, line in enumerate(content.decode("utf-8-sig", "replace").rstrip().splitlines(), 1):
         try:
             positions.append(game.position(line))
         except InputError as error:

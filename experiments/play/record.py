@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from itertools import count, product, takewhile
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 if TYPE_CHECKING:
     from ...engines.games.game import Position
+
+_LINE_LENGTHS = {"connect4": 4, "gomoku": 5, "tictactoe": 3}
 
 
 @dataclass(eq=False, repr=False)
@@ -111,6 +116,21 @@ def result_text(position: Position) -> str:
         return "Draw"
     winner = game.player_name(1 if score > 0 else -1)
     return f"{winner} wins by {abs(score):g}" if game.counts_points else f"{winner} wins"
+
+
+def winning_line(position: Position) -> list[tuple[int, int]]:
+    """The cells of the line that won a finished game, in the built-in games that are won by one."""
+    game, winner = position.game, position.result
+    if not winner or game.name not in _LINE_LENGTHS:
+        return []
+    stones = {(row, column) for row, column in np.argwhere(position.board == winner).tolist()}
+    for (row, column), (down, across) in product(sorted(stones), ((0, 1), (1, 0), (1, 1), (1, -1))):
+        line = list(
+            takewhile(stones.__contains__, zip(count(row, down), count(column, across), strict=False))
+        )
+        if len(line) >= _LINE_LENGTHS[game.name]:
+            return line
+    return []
 
 
 def board_text(position: Position) -> str:

@@ -104,14 +104,19 @@ class Thinker:
         if visited_only:
             order = order[children.visits[order] > 0]
         values = np.where(np.isnan(children.value), children.selection_value, children.value)
-        columns = (
-            *(children.move, children.visits, children.prior, values),
-            *(children.selection_value, children.exploration, children.virtual_loss),
-            *(children.proven, children.node),
-        )
         return [
-            MoveRow(*numbers, _sign(numbers[3]) if proven else None, None if child == NONE else child)
-            for *numbers, proven, child in zip(*(column[order].tolist() for column in columns), strict=True)
+            MoveRow(
+                move=int(children.move[at]),
+                visits=int(children.visits[at]),
+                prior=float(children.prior[at]),
+                value=float(values[at]),
+                selection_value=float(children.selection_value[at]),
+                exploration=float(children.exploration[at]),
+                virtual_loss=int(children.virtual_loss[at]),
+                proven=_sign(float(values[at])) if children.proven[at] else None,
+                node=None if children.node[at] == NONE else int(children.node[at]),
+            )
+            for at in order.tolist()
         ]
 
     def report(self, path: Moves = ()) -> NodeReport:

@@ -75,7 +75,7 @@ def test_an_opening_is_charted_and_shown_on_the_board(view):
     view.page.set_index(1)
     page = view.openings
     assert sum(map(int, page.table.texts("Games"))) == 6
-    page.depth.setValue(2)
+    page.length.setValue(2)
     page.table.selectRow(0)
     assert view.pane.board.position.moves == page.openings.lines[0]
     assert len(page.plot.item.listDataItems()) == len(page.openings.lines)

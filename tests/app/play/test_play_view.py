@@ -87,3 +87,15 @@ def test_a_move_can_be_made_from_the_keyboard_and_an_illegal_one_is_ignored(play
         qtbot.keyClick(board, key)
         view.wait()
     assert (board.position.moves[0], len(board.position.moves)) == (2, 2)
+
+
+def test_an_imported_runs_own_game_waits_for_the_users_word(qtbot, until, player_run):
+    run = player_run("sapwood.engines.games.tictactoe:TicTacToe")
+    run.edit(trusted=False)
+    view = PlayView(RunState(run))
+    qtbot.addWidget(view, before_close_func=PlayView.shutdown)
+    view.show()
+    until(view.placeholder.button.isVisible)
+    assert (view.network, run.record.trusted) == (None, False)
+    view.placeholder.button.click()
+    assert until(lambda: view.contest).end.position.game.title == "Tic-tac-toe"

@@ -3,7 +3,7 @@ import pytest
 
 from sapwood.engines.errors import InputError
 from sapwood.engines.games.registry import make_game
-from sapwood.experiments.play.record import Turn, edited
+from sapwood.experiments.play.record import Turn, edited, winning_line
 from sapwood.experiments.play.sgf_records import open_record, save_record
 
 
@@ -69,3 +69,10 @@ def test_edits_make_one_turn_and_leave_no_disc_floating():
     turn = turn.set_up(edited(turn.position, (4, 3), -1))
     assert start.children == [turn]
     assert np.argwhere(turn.position.board).tolist() == [[5, 0], [5, 3]]
+
+
+def test_the_winning_line_is_found_whole():
+    game = make_game("connect4")
+    assert winning_line(game.position("112244553")) == [(5, column) for column in range(5)]
+    assert winning_line(game.position("11224455")) == []
+    assert winning_line(make_game("tictactoe").position("A3 C3 A2 B2 B1 A1")) == [(0, 2), (1, 1), (2, 0)]
