@@ -88,9 +88,11 @@ class TableEstimator(BaseEstimator):
         validate_data(self, X, y, skip_check_array=True)
         name = getattr(y, "name", None)
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        labels = y
         if self._task == "classification":
             check_classification_targets(y)
-        schema = schema or fit_schema(X, y, self._task, categorical=list(categorical))
+            labels = np.unique(y)
+        schema = schema or fit_schema(X, labels, self._task, categorical=list(categorical))
         if isinstance(name, str) and name:
             schema = msgspec.structs.replace(schema, target=name)
         if self._task == "classification":
@@ -105,6 +107,11 @@ class TableEstimator(BaseEstimator):
             sample_weight = _check_sample_weight(
                 sample_weight, matrix, dtype=np.float64, ensure_non_negative=True
             )
+        y = np.ravel(y)
+        if schema.classes and y.dtype.kind in "biuf":
+            # Encoding only the distinct labels spares a slow argsort of them all.
+            labels = np.unique(y)
+            return Dataset(matrix, schema.encode_target(labels)[labels.searchsorted(y)], sample_weight)
         return Dataset(matrix, schema.encode_target(y), sample_weight)
 
     def _matrix(self, X: Any) -> Any:

@@ -14,7 +14,8 @@ from . import exact, expansion, features, growers, histograms, routing, splits
 from .checks import interaction_groups, monotone_directions
 from .defaults import UNLIMITED, Shape, tree_shape
 from .gradients import Totals
-from .growth import BYTE_STRIDE, BYTES, SPARSE, WORDS, Choice, Growth, Job, Node, Scratch, Table
+from .growth import BYTES, SPARSE, WORDS, Choice, Growth, Job, Node, Scratch, Table
+from .instructions import BYTE_STRIDE
 from .problem import Problem
 from .recording import TreeLog, record_tree
 from .settings import BoostingSettings

@@ -15,7 +15,7 @@ from .shard import Reduce
 from .structs import Float32s, Float64s, address_of, call, routine
 from .team import Team
 
-_TASK_ROWS = 8 * STRETCH
+_BLOCK_ROWS = 4 * STRETCH
 """Fixed, so that floating-point totals do not depend on the number of threads."""
 _GOSS_SAMPLE = 20_000
 
@@ -72,14 +72,14 @@ def _add_totals(pairs: Float32s, count: int, totals: Float64s) -> None:
 
 
 @routine
-def _compute(rows: Rows, task: int, thread: int) -> None:
+def _compute_block(rows: Rows, block: int, thread: int) -> None:
     totals, scratch = (
-        shift(rows.totals, _TOTALS * task * rows.outputs),
+        shift(rows.totals, _TOTALS * block * rows.outputs),
         shift(rows.scratch, thread * (rows.outputs + 2) * STRETCH),
     )
     for place in range(_TOTALS * rows.outputs):
         totals[place] = 0
-    for start in range(task * _TASK_ROWS, min((task + 1) * _TASK_ROWS, rows.count), STRETCH):
+    for start in range(block * _BLOCK_ROWS, min((block + 1) * _BLOCK_ROWS, rows.count), STRETCH):
         count = min(STRETCH, rows.count - start)
         if rows.loss:
             call(rows.loss, rows, start, start + count, scratch)
@@ -93,6 +93,13 @@ def _compute(rows: Rows, task: int, thread: int) -> None:
                 pairs[2 * row] *= weight[row]
                 pairs[2 * row + 1] *= weight[row]
             _add_totals(pairs, count, shift(totals, _TOTALS * output))
+
+
+@routine
+def _compute(rows: Rows, segment: int, thread: int) -> None:
+    """A thread takes about the rows that it has in the tree's first levels, which its cache already holds."""
+    for block in range(rows.blocks * segment // rows.segments, rows.blocks * (segment + 1) // rows.segments):
+        _compute_block(rows, block, thread)
 
 
 @routine
@@ -134,10 +141,13 @@ class Gradients:
         self.weight: np.ndarray | None = None
         self.totals: list[Totals] = []
         """For each output, over all shards."""
-        self._team, self._reduce, self._tasks = team, reduce, -(-count // _TASK_ROWS)
+        self._team, self._reduce = team, reduce
+        blocks = -(-count // _BLOCK_ROWS)
         self._rows = Rows(
             count=count,
             outputs=outputs,
+            blocks=blocks,
+            segments=team.threads,
             tiny=tiny,
             margins=margins,
             target=np.ascontiguousarray(train.target, np.float64),
@@ -145,7 +155,7 @@ class Gradients:
             loss=address_of(objective.loss) if objective.loss else 0,
             option=objective.option,
             hessian_factor=objective.hessian_factor,
-            totals=np.zeros((self._tasks, outputs, _TOTALS)),
+            totals=np.zeros((blocks, outputs, _TOTALS)),
             scratch=np.empty((team.threads, outputs + 2, STRETCH), np.float32),
         )
         self._rank = None
@@ -181,7 +191,7 @@ class Gradients:
         rows.update(**usual)
 
     def _run(self) -> None:
-        self._team.run(_compute, self._rows, self._tasks)
+        self._team.run(_compute, self._rows, self._team.threads)
         self.totals = [Totals(*sums) for sums in self._reduce(np.add.reduce(self._rows.totals)).tolist()]
         if not all(math.isfinite(totals.hessians + totals.gradient_sizes) for totals in self.totals):
             raise InputError(

@@ -11,8 +11,6 @@ from .team import Board
 
 BYTES, WORDS, SPARSE = 0, 1, 2
 """How a table's bins are stored."""
-BYTE_STRIDE = 264
-"""Cells from one feature to the next with BYTES. The 8 spare ones spread features over the cache's sets."""
 NONE = -1
 
 

@@ -3,14 +3,12 @@
 import numpy as np
 
 from ..trees.intrinsics import prefetch, reinterpret, shift
-from .growth import BYTE_STRIDE, BYTES, SPARSE, Growth, count_rows
-from .instructions import add_two, pack_pair, running_sums
+from .growth import BYTES, SPARSE, Growth, count_rows
+from .instructions import BYTE_STRIDE, FEATURES_AT_ONCE, add_to_bins, add_two, pack_pair, running_sums
 from .structs import Int64s, UInt32s, call, routine
 
 _AHEAD = 24
 """Rows between asking for one's memory and using it."""
-_FEATURES_AT_ONCE = 28
-"""More than this and the histogram no longer fits the first-level cache."""
 _ROWS_AT_ONCE = 2048
 
 
@@ -46,8 +44,8 @@ def accumulate_bytes(growth: Growth, rows: UInt32s, count: int, histogram: Int64
     table, features = growth.table, growth.features
     pairs, width = shift(growth.pairs, 2 * growth.output * table.rows), table.row_width
     hessian_scale, gradient_scale = np.float32(growth.hessian_scale), np.float32(growth.gradient_scale)
-    passes = (features + _FEATURES_AT_ONCE - 1) // _FEATURES_AT_ONCE
-    step = (features + 4 * passes - 1) // (4 * passes) * 4
+    passes = (features + FEATURES_AT_ONCE - 1) // FEATURES_AT_ONCE
+    step = (features + passes - 1) // passes
     stretch = count if passes == 1 else _ROWS_AT_ONCE
     for start in range(0, count, stretch):
         stop = min(start + stretch, count)
@@ -63,14 +61,7 @@ def accumulate_bytes(growth: Growth, rows: UInt32s, count: int, histogram: Int64
                 prefetch(pairs, 2 * ahead)
                 row = rows[index]
                 amount = pack_pair(shift(pairs, 2 * row), hessian_scale, gradient_scale)
-                codes, part, left = shift(by_row, row * width), cells, taken
-                while left >= 4:
-                    for feature in range(4):
-                        part[feature * BYTE_STRIDE + codes[feature]] += amount
-                    codes, part, left = shift(codes, 4), shift(part, 4 * BYTE_STRIDE), left - 4
-                for feature in range(3):
-                    if feature < left:
-                        part[feature * BYTE_STRIDE + codes[feature]] += amount
+                add_to_bins(cells, shift(by_row, row * width), taken, amount)
 
 
 @routine

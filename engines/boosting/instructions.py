@@ -10,6 +10,11 @@ from numba.core import cgutils
 
 from ..trees.intrinsics import INT8, INT16, INT32, INT64, call_llvm, intrinsic, lanes, splat, vector_at
 
+BYTE_STRIDE = 264
+"""Cells from one feature to the next in a histogram of byte codes. The spare 8 spread them over the cache."""
+FEATURES_AT_ONCE = 28
+"""More than this and a histogram no longer fits the first-level cache."""
+
 _FLOAT = ir.FloatType()
 
 
@@ -72,6 +77,29 @@ def pack_pair(typing: Any, pair: Any, first_scale: Any, second_scale: Any) -> An
         return builder.bitcast(builder.fptosi(builder.fadd(scaled, half), ir.VectorType(INT32, 2)), INT64)
 
     return types.int64(pair, types.float32, types.float32), generate
+
+
+@intrinsic
+def add_to_bins(typing: Any, cells: Any, codes: Any, count: Any, amount: Any) -> Any:
+    """`cells[feature * BYTE_STRIDE + codes[feature]] += amount` for the first `count` features.
+
+    The count is at most FEATURES_AT_ONCE. One jump into straight-line code beats any loop this short.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        cells, codes, count, amount = arguments
+        entries = [builder.append_basic_block() for _ in range(FEATURES_AT_ONCE + 1)]
+        jump = builder.switch(count, entries[0])
+        for feature in reversed(range(FEATURES_AT_ONCE)):
+            jump.add_case(INT64(feature + 1), entries[feature + 1])
+            builder.position_at_end(entries[feature + 1])
+            code = builder.zext(builder.load(builder.gep(codes, [INT64(feature)])), INT64)
+            cell = builder.gep(builder.gep(cells, [code]), [INT64(feature * BYTE_STRIDE)])
+            builder.store(builder.add(builder.load(cell), amount), cell)
+            builder.branch(entries[feature])
+        builder.position_at_end(entries[0])
+
+    return types.void(cells, codes, types.int64, types.int64), generate
 
 
 @intrinsic

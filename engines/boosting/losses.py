@@ -33,8 +33,10 @@ class Rows(Struct):
     tiny: int
     weighted: int
     weight: Float64s
+    blocks: int
+    segments: int
     totals: Float64s
-    """(tasks, outputs, fields of `Totals`)."""
+    """(blocks, outputs, fields of `Totals`)."""
     scratch: Float32s
     """(threads, outputs + 2, STRETCH)."""
     goss_threshold: float
@@ -49,8 +51,10 @@ def fast_exp(power: np.float32) -> np.float32:
     biased = np.int32(power * _LOG2_E + np.float32(127.5))
     twos = np.float32(np.int32(biased - 127))
     rest = power - twos * _LN2_HIGH - twos * _LN2_LOW
-    series = ((_TAYLOR[0] * rest + _TAYLOR[1]) * rest + _TAYLOR[2]) * rest + _TAYLOR[3]
-    series = (((series * rest + _TAYLOR[4]) * rest + _TAYLOR[5]) * rest + _ONE) * rest + _ONE
+    # In pairs of terms, so that they do not wait for one another.
+    square = rest * rest
+    high = (_TAYLOR[0] * rest + _TAYLOR[1]) * square + (_TAYLOR[2] * rest + _TAYLOR[3])
+    series = high * (square * square) + (_TAYLOR[4] * rest + _TAYLOR[5]) * square + rest + _ONE
     return series * bits_float(np.int32(biased << 23))
 
 
@@ -86,9 +90,16 @@ def tweedie(rows: Rows, start: int, stop: int, scratch: Float32s) -> None:
 
 @routine
 def logistic(rows: Rows, start: int, stop: int, scratch: Float32s) -> None:
-    margins, target, pairs = rows.margins, rows.target, rows.pairs
-    for row in range(start, stop):
-        odds_against, share = fast_exp(-margins[row]), np.float32(target[row])
+    margins, target, pairs = (
+        shift(rows.margins, start),
+        shift(rows.target, start),
+        shift(rows.pairs, 2 * start),
+    )
+    # Narrowing first lets the costly loop use twice as many lanes.
+    for row in range(stop - start):
+        scratch[row], scratch[STRETCH + row] = margins[row], target[row]
+    for row in range(stop - start):
+        odds_against, share = fast_exp(-scratch[row]), scratch[STRETCH + row]
         chance = _ONE / (_ONE + odds_against)
         # Not 1 - chance, which would lose the gradients of confident positive rows.
         against = odds_against * chance

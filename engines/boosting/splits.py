@@ -7,7 +7,8 @@ single node. Gain is XGBoost's: twice the fall in the second-order loss.
 import numpy as np
 
 from ..trees.intrinsics import bits_float, float_bits, reinterpret, shift
-from .growth import BYTE_STRIDE, NONE, Choice, Growth, Node, Scratch, best_value
+from .growth import NONE, Choice, Growth, Node, Scratch, best_value
+from .instructions import BYTE_STRIDE
 from .sorting import INDEX_MASK, sort_key, sort_keys
 from .structs import Int32s, Int64s, UInt8s, call, routine
 

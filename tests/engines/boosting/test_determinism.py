@@ -146,6 +146,7 @@ from sapwood.engines.boosting.settings import BoostingSettings
 from sapwood.engines.boosting.trainer import BoostingTrainer
 from sapwood.engines.dataset import Dataset
 from sapwood.engines.schema import Schema, numbered_features
+from sapwood.engines.trees.intrinsics import cpu_has
 matrix = np.random.default_rng(0).random((3000, 6), np.float32)
 rows = Dataset(matrix, (matrix[:, 0] + matrix[:, 1] * matrix[:, 2] > 0.7).astype(float))
 schema = Schema(numbered_features(6), "classification", classes=(0, 1))
@@ -156,7 +157,7 @@ for _ in range(5):
 
 
 def test_a_cpu_without_vector_extensions_builds_the_same_model(tmp_path):
-    save = "from sapwood.engines.trees.intrinsics import cpu_has; assert not cpu_has('avx2'); np.save(sys.argv[1], trainer.margins())"
+    save = "assert not cpu_has('avx2'); np.save(sys.argv[1], trainer.margins())"
     command = [sys.executable, "-c", FIT + save, str(tmp_path / "margins.npy")]
     subprocess.run(command, env=os.environ | {"NUMBA_CPU_NAME": "generic"}, check=True)
     exec(FIT, names := {})
