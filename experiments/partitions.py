@@ -10,7 +10,7 @@ import numpy as np
 
 from ..engines.dataset import Dataset, concatenated
 from ..engines.forest.checks import check_values
-from ..engines.forest.partial import MapFunction, deal
+from ..engines.forest.partial import deal
 from ..engines.forest.settings import ForestSettings
 from ..engines.forest.trainer import ForestTrainer
 from ..engines.schema import Schema
@@ -49,10 +49,10 @@ class DiskPartitions:
             sizes += counts
         self.sizes: list[int] = sizes.tolist()
 
-    def load(self, partition: int) -> Dataset:
-        return concatenated(
-            [self._rows(batch, *batch.bounds[partition : partition + 2].tolist()) for batch in self._batches]
-        )
+    def load(self, partition: int, rows: np.ndarray | None = None) -> Dataset:
+        own = slice(partition, partition + 2)
+        whole = concatenated([self._rows(batch, *batch.bounds[own].tolist()) for batch in self._batches])
+        return whole if rows is None else whole.take(rows)
 
     def _rows(self, batch: _Batch, start: int, stop: int) -> Dataset:
         arrays = batch.arrays
@@ -99,13 +99,10 @@ def partitioned_trainer(
     folder: Path,
     threads: int,
     start: TableModel | None = None,
-    map_function: MapFunction | None = None,
 ) -> Iterator[ForestTrainer]:
     """The rows are kept in a file in `folder` that has no name, so that even a killed run leaves nothing behind."""
     with tempfile.TemporaryFile(dir=folder) as file:
         partitions = DiskPartitions(file, batches(), schema, settings)
-        trainer = ForestTrainer(
-            settings, schema, partitions, evals, threads=threads, start=start, map_function=map_function
-        )
+        trainer = ForestTrainer(settings, schema, partitions, evals, threads=threads, start=start)
         with closing(trainer):
             yield trainer

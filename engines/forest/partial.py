@@ -1,14 +1,12 @@
 """Partial forests, as in Mahout: each partition of the rows grows its share of the trees."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from ..dataset import Dataset
 from ..jit import kernel
-from ..schema import Schema
-from ..threads import spread
 from .builder import GrownTree, TreeBuilder
 from .keys import below
 from .settings import ForestSettings
@@ -20,25 +18,16 @@ class Partitions(Protocol):
     @property
     def sizes(self) -> Sequence[int]: ...
 
-    def load(self, partition: int) -> Dataset: ...
+    def load(self, partition: int, rows: np.ndarray | None = None) -> Dataset:
+        """All of a partition, or these of its rows."""
+        ...
 
 
-MapFunction = Callable[..., Iterable[list[GrownTree]]]
-"""Used as `map(function, each partition's rows, each partition's seeds)`. The function can be pickled, and the
-rows are loaded as they are iterated over."""
-
-
-def grow_partition(
-    rows: Dataset,
-    seeds: Sequence[int],
-    *,
-    schema: Schema,
-    settings: ForestSettings,
-    base: float = 0.0,
-    threads: int = 1,
-) -> list[GrownTree]:
-    """One tree for each seed, the same wherever it runs."""
-    return spread(TreeBuilder(rows, schema, settings, base, threads).grow, seeds, threads)
+MapFunction = Callable[
+    [Callable[[Dataset], TreeBuilder], dict[int, list[int]]], Generator[GrownTree, None, None]
+]
+"""Grows partitions elsewhere. Given `make_builder`, which can be pickled, and each partition's seeds, it yields
+`make_builder(the partition's rows).grow(seed)` for each in order. That is the same tree wherever it is grown."""
 
 
 def deal(first_row: int, rows: int, settings: ForestSettings) -> np.ndarray:
@@ -66,10 +55,11 @@ class MemoryPartitions:
             self._owners = deal(0, len(rows), settings)
             self.sizes = np.bincount(self._owners, minlength=settings.partitions).tolist()
 
-    def load(self, partition: int) -> Dataset:
-        return (
+    def load(self, partition: int, rows: np.ndarray | None = None) -> Dataset:
+        whole = (
             self._rows if self._owners is None else self._rows.take(np.flatnonzero(self._owners == partition))
         )
+        return whole if rows is None else whole.take(rows)
 
 
 def share_trees(grown: np.ndarray, more: int) -> np.ndarray:

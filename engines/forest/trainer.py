@@ -4,6 +4,7 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from ..trees.model import TableModel, TreeModel
 from ..trees.nodes import Trees, slice_trees
 from .builder import GrownTree, TreeBuilder
 from .checks import check_task
-from .partial import MapFunction, MemoryPartitions, Partitions, grow_partition, share_trees
+from .partial import MapFunction, MemoryPartitions, Partitions, share_trees
 from .settings import ForestSettings
 from .store import TreeStore
 from .votes import Ballot, Votes, WatchedRows, metric_names
@@ -47,7 +48,7 @@ class ForestTrainer:
         start: TableModel | None = None,
         map_function: MapFunction | None = None,
     ) -> None:
-        """With `map_function`, whole partitions are grown by it, elsewhere if it likes."""
+        """With `map_function`, the trees are grown by it and not by threads here."""
         self.settings, self._schema, self._threads, self._map = settings, schema, threads, map_function
         if isinstance(train, Dataset):
             check_task(settings, schema, train)
@@ -176,22 +177,23 @@ class ForestTrainer:
         plan = {
             index: part.tolist() for index, part in enumerate(np.split(seeds, np.cumsum(shares))) if len(part)
         }
+        make_builder = partial(
+            TreeBuilder,
+            schema=self._schema,
+            settings=self.settings,
+            base=self._base[0],
+            threads=self._threads,
+        )
         if self._map is None:
-            for partition, own_seeds in plan.items():
-                yield from self._grow_here(partition, own_seeds)
+            for partition, own in plan.items():
+                yield from self._grow_here(make_builder(self._partitions.load(partition)), partition, own)
             return
-        function = partial(
-            grow_partition, schema=self._schema, settings=self.settings, base=float(self._base[0])
-        )
-        results = self._map(function, (self._partitions.load(index) for index in plan), plan.values())
-        for (partition, own_seeds), trees in zip(plan.items(), results, strict=True):
-            for seed, tree in zip(own_seeds, trees, strict=True):
-                yield self._ready(tree, partition, seed)
+        with closing(self._map(make_builder, plan)) as trees:
+            for partition, own in plan.items():
+                for seed in own:
+                    yield self._ready(next(trees), partition, seed)
 
-    def _grow_here(self, partition: int, seeds: list[int]) -> Iterator[_Ready]:
-        builder = TreeBuilder(
-            self._partitions.load(partition), self._schema, self.settings, self._base[0], self._threads
-        )
+    def _grow_here(self, builder: TreeBuilder, partition: int, seeds: list[int]) -> Iterator[_Ready]:
         return _ahead(lambda seed: self._ready(builder.grow(seed), partition, seed), seeds, self._threads)
 
 

@@ -84,15 +84,14 @@ class WatchedRows:
             self.rows, self._places = partitions.load(0), [slice(None)]
             self._starts = [0, len(self.rows)]
             return
-        samples, self._places = [], []
-        for partition, size in enumerate(self._sizes):
-            rows = partitions.load(partition)
-            most = min(_WATCHED_ROWS, _WATCHED_VALUES * size // max(1, rows.features.size)) // len(
-                self._sizes
-            )
-            self._places.append(np.sort(np.random.default_rng(partition).permutation(size)[: max(1, most)]))
-            samples.append(rows.take(self._places[-1]))
-        self.rows, self._starts = concatenated(samples), np.cumsum([0, *map(len, samples)])
+        first = partitions.load(0, np.arange(min(100, self._sizes[0])))
+        most = min(_WATCHED_ROWS, _WATCHED_VALUES * len(first) // max(1, first.features.size))
+        self._places = [
+            np.sort(np.random.default_rng(partition).permutation(size)[: max(1, most // len(self._sizes))])
+            for partition, size in enumerate(self._sizes)
+        ]
+        self.rows = concatenated([partitions.load(*wanted) for wanted in enumerate(self._places)])
+        self._starts = np.cumsum([0, *map(len, self._places)])
 
     def unseen_by(self, partition: int, seed: int) -> np.ndarray:
         """The rows that a tree did not draw, which include those of every other partition."""

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import msgspec
 import numpy as np
@@ -216,5 +216,5 @@ def test_thresholds_are_the_portable_cuts():
         [values, values * (1 + 3e-8), np.nextafter(values, 1), [-np.inf, 0, 0.1, 0.2, np.inf]]
     )
     values = np.unique(values)
-    cuts = [cut_between(low, high, 0.5) for low, high in zip(values[:-1], values[1:], strict=True)]
+    cuts = [cut_between(low, high, 0.5) for low, high in pairwise(values)]
     assert np.array_equal(cuts, portable_cuts(values[:-1], values[1:]))

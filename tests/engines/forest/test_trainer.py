@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sapwood.engines import metrics
 from sapwood.engines.errors import InputError, SettingsError
 from sapwood.engines.forest.bagging import draw_rows
-from sapwood.engines.forest.partial import deal, share_trees
+from sapwood.engines.forest.partial import MemoryPartitions, deal, share_trees
 from sapwood.engines.forest.settings import ForestSettings
 from sapwood.engines.forest.trainer import ForestTrainer
 from sapwood.engines.formats.native import read_model, write_model
@@ -122,10 +122,11 @@ def test_each_partition_grows_its_share_from_its_own_rows_and_seeds(mixed_table)
 def test_partitions_can_be_grown_through_any_map(mixed_table):
     schema, rows = mixed_table(classes=2)
 
-    def far_away(function, *arguments):
-        for job in zip(*arguments, strict=True):
-            work, job = pickle.loads(pickle.dumps((function, job)))
-            yield pickle.loads(pickle.dumps(work(*job)))
+    def far_away(make_builder, plan):
+        stored = MemoryPartitions(rows, ForestSettings(partitions=4))
+        for partition, seeds in plan.items():
+            builder = pickle.loads(pickle.dumps(make_builder))(stored.load(partition))
+            yield from (pickle.loads(pickle.dumps(builder.grow(seed))) for seed in seeds)
 
     mapped = finished(trainer_of(schema, rows, partitions=4, map_function=far_away))
     assert same_forest(mapped, finished(trainer_of(schema, rows, partitions=4)))
