@@ -18,6 +18,10 @@ _TRAILING = QLineEdit.ActionPosition.TrailingPosition
 
 
 class _Choice(QComboBox):
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 24, 480))
+        super().showPopup()
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         # Scrolling the form must not change a setting that passes under the pointer.
         event.ignore()
@@ -90,7 +94,7 @@ class Field(QWidget):
             text = self.editor.currentText()
             self.editor.clear()
             self.editor.addItems(list(names))
-            self.editor.setCurrentIndex(-1)
+            self.editor.setCurrentIndex(self.editor.findText(text))
             self.show_text(text)
 
     def _make_editor(self) -> QCheckBox | QComboBox | QLineEdit:

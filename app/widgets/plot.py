@@ -34,7 +34,7 @@ class _Axis(pg.AxisItem):
             tickFont=theme.font(0.88), maxTickLevel=0, maxTextLevel=0, tickTextOffset=6, tickAlpha=255
         )
         self.setStyle(hideOverlappingLabels=False)
-        self.label.setFont(theme.font(0.9))
+        self.label.setFont(theme.font(0.9))  # pyright: ignore[reportOptionalMemberAccess]
 
     def boundingRect(self) -> QRectF:
         # A label is dropped unless it fits, and those at the ends overhang the axis.

@@ -132,6 +132,7 @@ class MainWindow(QMainWindow):
         self.store.put([run.record])
         self.run_page.preferred_tab = "Curves"
         self.select(run.id)
+        self.sidebar.list.setFocus()
         self.live.sync(run.id)
 
     def show_current(self) -> None:

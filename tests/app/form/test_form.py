@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox
+from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton
 
 from sapwood.app.form.settings_form import SettingsForm
 from sapwood.experiments.config import read_config
@@ -86,3 +86,14 @@ def test_a_dropped_table_offers_its_columns_and_follows_a_change_of_kind(open_wi
     target.setCurrentIndex(1)
     window.form.kinds.set_index(1)
     assert window.form.form.values() == {"data": str(table), "target": "<b>label"}
+
+
+@pytest.mark.parametrize(
+    ("address", "tone", "words"), [("local", "good", "worker"), ("nowhere", "bad", "nowhere")]
+)
+def test_the_cluster_check_answers_beside_the_field(page, until, address, tone, words):
+    field = page.form.field("cluster")
+    field.editor.setText(address)
+    field.findChild(QPushButton).click()
+    until(lambda: field.note.property("tone") == tone)
+    assert words in field.note.text()

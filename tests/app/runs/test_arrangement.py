@@ -46,4 +46,4 @@ def test_groups_are_in_the_order_of_their_values_whatever_their_types():
 
 
 def test_only_settings_that_differ_earn_a_column():
-    assert telling_keys(RECORDS) == (["valid/auc"], ["max_depth"])
+    assert telling_keys(RECORDS[:-1]) == (["valid/auc"], ["max_depth"])

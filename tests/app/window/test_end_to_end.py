@@ -198,3 +198,14 @@ def test_a_model_file_that_is_opened_becomes_a_run_with_trees(open_window, until
     window.open_file(tmp_path / "theirs.txt")
     until(lambda: "Trees" in window.run_page.views and window.run_page.views["Trees"].outline)
     assert (window.run_page.state.record.name, window.run_page.state.cursor) == ("theirs", 3)
+
+
+def test_one_click_trains_an_example_which_can_then_be_refitted(open_window, until):
+    window = open_window()
+    window.welcome.examples.buttons["digits"].click()
+    state = until(lambda: window.run_page.state)
+    until(lambda: not state.record.active)
+    assert (state.record.name, state.record.status) == ("digits", "finished")
+    window.acts["refit"].trigger()
+    until(lambda: state.record.info.get("refitted") and state.record.status == "finished")
+    assert not window.acts["refit"].isEnabled()
