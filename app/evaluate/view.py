@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from ...engines.trees.model import TableModel
 from ...experiments.inspection.evaluation import ClassEvaluation, RankEvaluation, ValueEvaluation, own_metric
 from ...experiments.inspection.following import Row
-from ...experiments.inspection.subject import Scoring
+from ...experiments.inspection.subject import Scoring, StandIn
 from ...experiments.tables.run_files import DataChangedError
 from .. import theme
 from ..inspection.chooser import Chooser
@@ -60,7 +60,7 @@ class EvaluateView(InspectionView):
 
         def evaluate(task: Task) -> _Result | DataChangedError:
             task.progress(None, "Scoring the rows")
-            model, splits = self.subject.model(), self.subject.splits()
+            model, splits = self.subject.own_model(), self.subject.splits()
             split = chosen or splits[0]
             try:
                 scoring = self.subject.score(split, pinned)
@@ -88,8 +88,7 @@ class EvaluateView(InspectionView):
         self.split.offer(split_titles(result.splits, self.state.record), result.split)
         self.focus.offer_classes(schema.classes)
         self.focus.setVisible(bool(schema.classes))
-        stand_in = scoring.held_out and scoring.rows is not None and scoring.rows.seen
-        scorer = ", from models that did not train on them" * stand_in
+        scorer = ", from models that did not train on them" * (scoring.fold is not None)
         self.summary.setText(
             f"{rows_text(len(scoring.lines))} at {self.step_text(scoring.step)}{scorer}. {page.baseline}."
         )
@@ -109,13 +108,16 @@ class EvaluateView(InspectionView):
     def _open_row(self, tab: str, index: int) -> None:
         if self.result is None or (rows := self.result.scoring.rows) is None:
             return
-        model, split = self.result.model, self.result.split
+        model, split, scoring = self.result.model, self.result.split, self.result.scoring
 
-        def show(followed: Row) -> None:
-            self.inspection.follow(followed)
-            self.state.show_tab(tab, followed)
+        def show(found: tuple[Row, StandIn | None]) -> None:
+            self.inspection.swap_model(found[1])
+            self.inspection.follow(found[0])
+            self.state.show_tab(tab, found[0])
 
-        self._picking.start(lambda task: Row.picked(model, rows, split, index), show)
+        self._picking.start(
+            lambda task: (Row.picked(model, rows, split, index), self.subject.scorer(scoring, index)), show
+        )
 
     def _save_threshold(self, threshold: float | None) -> None:
         with reporting_errors(self, "The threshold was not saved"):

@@ -15,6 +15,7 @@ from ..inspection.chooser import Chooser
 from ..inspection.inks import rows_text
 from ..inspection.row_editor import RowEditor
 from ..inspection.rows import split_titles
+from ..inspection.stand_in import StandInNotice
 from ..inspection.view import InspectionView
 from ..run_state import RunState
 from ..tasks import Task
@@ -85,7 +86,7 @@ class ExplainView(InspectionView):
             self._stack.addWidget(page)
         save = tool_button("image-outline", "Save as SVG or PNG…", self._save)
         tools = row(self.pages, self.output, self.split, self.sample_size, STRETCH, self.progress, save)
-        layout = column(tools, self._stack, self.summary, spacing=5)
+        layout = column(StandInNotice(self), tools, self._stack, self.summary, spacing=5)
         layout.setContentsMargins(theme.MARGIN, theme.SPACING, theme.MARGIN, 4)
         self.content.setLayout(layout)
 
@@ -144,11 +145,12 @@ class ExplainView(InspectionView):
         self, earlier: _Findings | None, pinned: int | None, chosen: str | None, size: int
     ) -> _Findings:
         """Off the GUI thread: what was found before if it still holds, or else a fresh start."""
-        whole, model, splits = self.subject.model(), self.subject.model_for(pinned), self.subject.splits()
+        whole, splits = self.subject.model(), self.subject.splits()
+        model = self.subject.at_cursor(whole, pinned)
         split, rows, seen, problem = chosen or splits[0], None, False, None
         try:
             table = self.subject.rows(split)
-            rows, seen = table.dataset, table.seen
+            rows, seen = table.dataset, table.seen and self.subject.stand_in is None
         except InputError as error:
             problem = error
         key = whole, model.steps, id(rows), size

@@ -14,8 +14,10 @@ from ...engines.metric_names import higher_is_better
 from ...engines.trees.model import TableModel, TreeModel
 from ...experiments.inspection.ensemble import Ensemble
 from ...experiments.inspection.outline import TreeOutline
+from ...experiments.inspection.subject import StandIn
 from ...experiments.inspection.wording import output_names
 from .. import theme
+from ..inspection.stand_in import StandInNotice
 from ..inspection.view import InspectionView
 from ..run_state import RunState
 from ..tasks import Task
@@ -53,6 +55,7 @@ class TreesView(InspectionView):
         """A picked step that the cursor cannot reach, as in a script that handed over a model but logged no steps."""
         self._uses = np.zeros(0, np.intp), np.zeros(0)
         self._seeking_blame = False
+        self._stand_in: StandIn | None = None
         self._saving, self._measuring = self.side_job(), self.side_job()
 
         self.toolbar = TreeToolbar(self.progress)
@@ -80,9 +83,9 @@ class TreesView(InspectionView):
         splitter.addWidget(panel)
         splitter.setStretchFactor(0, 1)
         splitter.setSizes(_SIZES)
-        layout = column(self.toolbar, splitter, spacing=6)
+        layout = column(StandInNotice(self), self.toolbar, splitter, spacing=6)
         layout.setContentsMargins(theme.MARGIN, theme.SPACING, theme.MARGIN, 4)
-        layout.setStretch(1, 1)
+        layout.setStretch(2, 1)
         self.content.setLayout(layout)
 
     def _connect(self) -> None:
@@ -162,6 +165,7 @@ class TreesView(InspectionView):
 
     def _show_model(self, stamp: object, model: TableModel, ensemble: Ensemble | None) -> None:
         self._stamp, self.ensemble = stamp, ensemble
+        self._stand_in = stamp if isinstance(stamp, StandIn) else None
         if not model.steps:
             self.show_empty("No trees yet", "This view fills in once the run has trained a step.")
             return
@@ -285,6 +289,8 @@ class TreesView(InspectionView):
         self._show_lanes()
 
     def _show_trace(self) -> None:
+        if self._stand_in is not self.subject.stand_in:
+            return
         if self._seeking_blame and len(self.follow.blamed):
             self.show_tree(int(self.follow.blamed[0]))
         self._seeking_blame = False

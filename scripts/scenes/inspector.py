@@ -6,10 +6,10 @@ from sapwood.app.explain.view import DEPENDENCE, ONE_ROW, SUMMARY
 
 
 def shoot(studio: Any) -> None:
-    cancer = studio.trained("breast-cancer")
+    cancer = studio.trained("breast-cancer", name="tumours", folds=0, valid_fraction=0.4)
     window = studio.window(cancer, "Trees")
     trees = window.run_page.views["Trees"]
-    trees.show_tree(0)
+    trees.show_tree(1)
     trees.canvas.select(1)
     studio.save(window, "inspector-trees")
 

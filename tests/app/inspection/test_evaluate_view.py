@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from sklearn import metrics
 
 from sapwood.app.evaluate.view import EvaluateView
+from sapwood.app.inspection.stand_in import StandInNotice
 from sapwood.engines.formats.loading import load_model
 from sapwood.experiments import control
 from sapwood.experiments.config import make_config
@@ -73,6 +74,35 @@ def test_a_worst_row_is_one_click_from_its_explanation_and_from_the_trees_to_bla
     assert row.index == worst.rows[0]
     assert trees.outline.index == (added.argmin() if row.target else added.argmax())
     assert trees.canvas.marks.path == model.path(row.values, trees.outline.index)
+
+
+def test_after_folds_a_worst_row_opens_in_the_model_that_got_it_wrong(
+    workspace, open_window, until, settle, customers, tmp_path, click_cell
+):
+    customers.to_csv(tmp_path / "customers.csv", index=False)
+    settings = {
+        "data": str(tmp_path / "customers.csv"),
+        "target": "left",
+        "folds": 2,
+        "n_estimators": 20,
+        "n_jobs": 1,
+    }
+    run = control.launch(workspace, make_config("boosting", settings), now=True)
+    control.wait(run)
+    page = open_window(run.id).run_page
+    until(lambda: page.state)
+    page.show_tab("Evaluate")
+    view = settle(until(lambda: page.views.get("Evaluate")))
+    index = view.page.worst.rows[0]
+    click_cell(view.page.worst.table, 0, 1)
+    trees = settle(until(lambda: page.views.get("Trees")))
+    scored = view.result.scoring
+    assert trees.follow.trace.outputs_at(scored.step)[0] == pytest.approx(scored.scored.outputs[index, 1])
+    assert trees.outline.index == trees.follow.blamed[0]
+
+    trees.findChild(StandInNotice).button.click()
+    final = run.model_at().predict_proba(customers.iloc[[index]])[0, 1]
+    assert settle(trees).follow.trace.outputs_at(scored.step)[0] == pytest.approx(final)
 
 
 def test_a_regression_lists_its_largest_residuals(show, imported, customers):
