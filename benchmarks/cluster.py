@@ -27,7 +27,7 @@ from sapwood.experiments.config import make_config
 from sapwood.experiments.run import Run
 from sapwood.experiments.selfplay.hub import Hub
 
-ROUNDS = 60
+ROUNDS = 40
 
 
 def write_table(path: Path, rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -48,11 +48,11 @@ def train(folder: Path, kind: str, workers: int, **settings: Any) -> tuple[float
     return float(times[-1] - times[0]) / (len(times) - 1), run
 
 
-def xgboost_round(matrix: np.ndarray, target: np.ndarray) -> float:
+def xgboost_round(matrix: np.ndarray, target: np.ndarray, depth: int) -> float:
     import dask.array
     import xgboost.dask
 
-    settings = {"objective": "binary:logistic", "max_depth": 8, "eta": 0.1, "max_bin": 255, "nthread": 1}
+    settings = {"objective": "binary:logistic", "max_depth": depth, "eta": 0.1, "max_bin": 255, "nthread": 1}
     tracker = xgboost.collective.Config(tracker_host_ip="127.0.0.1")
     with closing(Cluster("local", 2)) as cluster, cluster.client.as_current():
         client = cluster.client
@@ -70,11 +70,17 @@ def xgboost_round(matrix: np.ndarray, target: np.ndarray) -> float:
 
 def boosting(folder: Path) -> None:
     matrix, target = write_table(folder / "rows.parquet", 2_000_000)
-    settings = {"n_estimators": ROUNDS, "max_depth": 8, "learning_rate": 0.1, "grow_policy": "depthwise"}
-    settings |= {"subsample": 1.0, "max_features": 1.0, "reg_lambda": 1.0, "eval_train": False}
-    (one, _), (two, run) = (train(folder, "boosting", workers, **settings) for workers in (1, 2))
-    peer = xgboost_round(matrix, target)
-    summed = run.series("cluster/bytes_summed").values.mean()
+    settings = {"n_estimators": ROUNDS, "learning_rate": 0.1, "grow_policy": "depthwise", "eval_train": False}
+    settings |= {"subsample": 1.0, "max_features": 1.0, "reg_lambda": 1.0}
+
+    def row(depth: int) -> tuple:
+        (one, _), (two, run) = (
+            train(folder, "boosting", count, max_depth=depth, **settings) for count in (1, 2)
+        )
+        peer = xgboost_round(matrix, target, depth)
+        summed = float(run.series("cluster/bytes_summed").values.mean())
+        return f"2M×28, depth {depth}", one * 1e3, two * 1e3, one / two, peer * 1e3, peer / two, summed / 1e6
+
     header = (
         "Boosting, ms a round",
         "1 worker",
@@ -84,9 +90,7 @@ def boosting(folder: Path) -> None:
         "Lead",
         "MB summed a round",
     )
-    print_table(
-        header, [("2M×28, depth 8", one * 1e3, two * 1e3, one / two, peer * 1e3, peer / two, summed / 1e6)]
-    )
+    print_table(header, map(row, (6, 8)))
 
 
 def forest(folder: Path) -> None:

@@ -1,5 +1,8 @@
 """Summing arrays over the shards of one run, with torch.distributed's gloo."""
 
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import Any
 
@@ -38,33 +41,29 @@ class Collective:
 
     def __init__(self, name: str, rank: int, size: int) -> None:
         self.bytes_summed = 0
-        self._rank, self._size = rank, size
-        self._inbox = torch.empty(0, dtype=torch.uint8)
-        gloo: Any = torch.distributed.ProcessGroupGloo  # pyright: ignore[reportPrivateImportUsage]
-        options = gloo._Options()
-        options._devices = [gloo.create_device(hostname=distributed.get_worker().ip)]
-        options._timeout = _WAIT
         self._store = _SchedulerStore(name)
-        self._group = gloo(self._store, rank, size, options)
+        with ThreadPoolExecutor(1) as pool:
+            self._group: Any = pool.submit(self._join, distributed.get_worker().ip, rank, size).result()
         self._group.barrier().wait()
         for variable in self._store.own:
             variable.delete()
+
+    def _join(self, host: str, rank: int, size: int) -> Any:
+        # gloo's threads inherit this policy. Without it they interrupt each other whenever they wake on a busy
+        # core, which made sums three times slower.
+        if sys.platform == "linux":
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        gloo: Any = torch.distributed.ProcessGroupGloo  # pyright: ignore[reportPrivateImportUsage]
+        options = gloo._Options()
+        options._devices = [gloo.create_device(hostname=host)]
+        options._timeout = _WAIT
+        return gloo(self._store, rank, size, options)
 
     def sum(self, values: np.ndarray) -> np.ndarray:
         """The sum takes the place of `values`, as fresh memory would cost more than the transfer."""
         total = np.ascontiguousarray(values)
         self.bytes_summed += total.nbytes
-        ours = torch.from_numpy(total.reshape(-1))
-        if self._size == 2:
-            # One exchange takes a fraction of the time of gloo's ring.
-            if len(self._inbox) < total.nbytes:
-                self._inbox = torch.empty(total.nbytes, dtype=torch.uint8)
-            theirs, other = self._inbox[: total.nbytes].view(ours.dtype), 1 - self._rank
-            for transfer in (self._group.recv([theirs], other, 0), self._group.send([ours], other, 0)):
-                transfer.wait()
-            total += theirs.numpy().reshape(total.shape)
-        elif self._size > 2:
-            self._group.allreduce([ours]).wait()
+        self._group.allreduce([torch.from_numpy(total.reshape(-1))]).wait()
         return total
 
     def close(self) -> None:
