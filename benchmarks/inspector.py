@@ -105,6 +105,7 @@ def painting() -> None:
 
     from sapwood.app import theme
     from sapwood.app.run_state import RunState
+    from sapwood.app.trees.drawing import TreeDrawing
     from sapwood.app.trees.view import TreesView
     from sapwood.experiments import Workspace
     from sapwood.experiments.importing import import_model
@@ -113,16 +114,17 @@ def painting() -> None:
     qInstallMessageHandler(lambda *message: None)
     matrix, score = table(50_001, 8)
 
-    def timed(action: Callable[[], object], done: Callable[[], object] = lambda: True) -> float:
-        """Milliseconds until the result is painted."""
+    frames, paint = [], TreeDrawing.paint
+    TreeDrawing.paint = lambda *arguments: frames.append(paint(*arguments))
+
+    def timed(action: Callable[[], object], pause: float = 0) -> float:
+        """Milliseconds until the tree has been painted. `pause` leaves room for a thread that reads."""
+        frames.clear()
         start = time.perf_counter()
         action()
-        while not done():
+        while not frames:
             application.processEvents()
-            time.sleep(0.001)
-        # One pass runs the view's timer, and the next the paint that it asks for.
-        for _ in range(2):
-            application.processEvents()
+            time.sleep(pause)
         return 1000 * (time.perf_counter() - start)
 
     def line(name: str, times: list[float]) -> list[Any]:
@@ -133,15 +135,20 @@ def painting() -> None:
         start = time.perf_counter()
         view = TreesView(RunState(run, application))
         view.resize(990, 495)
-        timed(view.show, lambda: view.canvas.drawing)
+        timed(view.show, 0.001)
         return view, 1000 * (time.perf_counter() - start)
 
     def measures(workspace: Workspace) -> Iterator[list[Any]]:
         run = import_model(ExtraTreesRegressor(1, random_state=0).fit(matrix, score), workspace=workspace)
-        views, times = zip(*(opening(run) for _ in range(5)), strict=True)
-        view, canvas = views[-1], views[-1].canvas
+        times = []
+        for _ in range(5):
+            view, milliseconds = opening(run)
+            view.hide()
+            times.append(milliseconds)
+        canvas = view.canvas
+        timed(view.show)
         assert view.outline
-        yield line(f"Open a tree of {len(view.outline):,} nodes, {view.outline.height} deep", list(times))
+        yield line(f"Open a tree of {len(view.outline):,} nodes, {view.outline.height} deep", times)
         yield line("Unfold all of it", [timed(view.toolbar.whole.toggle) for _ in range(9)][::2])
         middle = int(np.median(canvas.drawing.layout.levels[20]))
         factors = [1.3] * 32 + [1 / 1.3] * 32
@@ -154,6 +161,7 @@ def painting() -> None:
             timed(partial(canvas.zoom, zoom / canvas.camera.zoom))
             yield line(f"Pan {name}", [timed(partial(canvas.pan, QPointF(1, -25))) for _ in range(40)])
 
+        view.hide()
         settings = {"max_depth": 6, "eta": 0.01, "max_bin": 16, "nthread": THREADS}
         booster = xgboost.train(settings, xgboost.DMatrix(matrix[:500], score[:500]), 5000)
         view, _ = opening(import_model(booster, workspace=workspace))
