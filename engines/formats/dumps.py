@@ -1,7 +1,7 @@
 """Models written out for reading: indented text, and JSON with every number exact."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,7 @@ def tree_nodes(model: TreeModel, tree: int) -> list[Node]:
         node.feature, node.yes, node.no, node.gain = feature, left, left + 1, gain
         node.missing, node.zero_is_missing = left + (not flags & MISSING_LEFT), bool(flags & ZERO_IS_MISSING)
         if flags & CATEGORICAL:
-            names = model.schema.features[feature].categories or ()
+            names: Sequence[str] = model.schema.features[feature].categories or []
             node.categories = [
                 names[code] for code in set_members(trees, int(threshold)).tolist() if code < len(names)
             ]

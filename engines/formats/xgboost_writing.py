@@ -127,7 +127,8 @@ def _dithered(model: TreeModel) -> TreeModel:
     leaf is rounded to a step that such a sum can hold, up in some trees and down in others, so that errors cancel.
     """
     trees = model.trees
-    step = np.ldexp(1.0, np.frexp(trees.value * model.steps)[1] - 24)
+    # Shrunk by a hair, so that a sum that only just reaches 1 gets the finer step of the numbers below it.
+    step = np.ldexp(1.0, np.frexp(trees.value * model.steps * (1 - 1e-9))[1] - 24)
     # Multiples of the golden ratio spread evenly between 0 and 1.
     dither = (trees.step * (5**0.5 - 1) / 2 % 1)[owners(trees), np.newaxis]
     return replace(model, trees=trees._replace(value=np.floor(trees.value / step + dither) * step))
