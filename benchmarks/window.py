@@ -234,7 +234,14 @@ def curves(folder: Path) -> Rows:
 
         def rate(change: Callable[[], object]) -> str:
             frames: list[float] = []
-            with on_paint(lambda _: frames.append(time.perf_counter())):
+            painted: list[object] = [None]
+
+            def note(chart: Chart) -> None:
+                if chart.shapes is not painted[0]:
+                    painted[0] = chart.shapes
+                    frames.append(time.perf_counter())
+
+            with on_paint(note):
                 while len(frames) < 10 or frames[-1] - frames[5] < 1.2:
                     before = len(frames)
                     change()

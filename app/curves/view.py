@@ -217,11 +217,18 @@ class CurvesView(QWidget):
 
     def _draw_live(self) -> None:
         start, busy = time.monotonic(), time.thread_time()
+        self._next_frame = start + _LEAST_FRAME_SECONDS
         self._draw()
-        # Painting now, not on the next turn of the loop, shows the point sooner and counts in the cost.
-        self._pages.repaint()
-        rest = (time.thread_time() - busy) * _REST[self._live.cores_are_busy]
-        self._next_frame = max(start + _LEAST_FRAME_SECONDS, time.monotonic() + min(rest, 0.5))
+
+        def rest() -> None:
+            seconds = (time.thread_time() - busy) * _REST[self._live.cores_are_busy]
+            self._next_frame = max(self._next_frame, time.monotonic() + min(seconds, 0.5))
+            if self._timer.isActive():
+                self._timer.stop()
+                self._schedule()
+
+        # The frame's cost is known only on the next turn of the loop, once it has been painted.
+        QTimer.singleShot(1, self, rest)
 
     def _draw(self) -> None:
         if self.state is None or not self.isVisible():
