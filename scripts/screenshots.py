@@ -19,7 +19,7 @@ from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
-from sapwood.app.tasks import Background
+from sapwood.app.tasks import Background, wait_for_tasks
 from sapwood.app.window.main_window import MainWindow
 from sapwood.experiments import Workspace, control
 from sapwood.experiments.examples import launch_example
@@ -124,6 +124,7 @@ def main() -> None:
                 runpy.run_path(str(SCENES / f"{name}.py"))["shoot"](studio)
             finally:
                 studio.clear()
+    wait_for_tasks(10)
     application.quit()
 
 
