@@ -63,8 +63,14 @@ def milliseconds(view: SearchView, act: Callable[[], object], done: Callable[[],
 
 
 def measure(case: str, workspace: Workspace) -> list[object]:
-    view = SearchView(RunState(untrained_run(workspace, *CASES[case])))
-    view.resize(1016, 496)
+    state = RunState(untrained_run(workspace, *CASES[case]))
+    # The first view loads the kernels, and the second is timed.
+    first = SearchView(state)
+    milliseconds(first, first.show, lambda: first.frame and not first.searching.busy)
+    first.close()
+    start, view = time.perf_counter(), SearchView(state)
+    view.resize(990, 495)
+    made = 1000 * (time.perf_counter() - start) + milliseconds(view, view.show, lambda: view.frame)
     board = view.pane.board
 
     def idle() -> object:
@@ -78,7 +84,6 @@ def measure(case: str, workspace: Workspace) -> list[object]:
         cell = board.position.game.move_cell(board.position, move)
         QTest.mouseClick(board, Qt.MouseButton.LeftButton, pos=board.grid.centre(*cell).toPoint())
 
-    milliseconds(view, view.show, idle)
     milliseconds(view, lambda: view.settings.leaves.setValue(16), idle)
     rate = (
         SIMULATIONS / milliseconds(view, lambda: view.settings.simulations.setValue(SIMULATIONS), idle) * 1000
@@ -97,19 +102,19 @@ def measure(case: str, workspace: Workspace) -> list[object]:
     start, before = time.perf_counter(), view.frame.root.visits
     milliseconds(view, lambda: None, lambda: view.frame.root.visits > before + 3000)
     single = (view.frame.root.visits - before) / (time.perf_counter() - start)
-    view.shutdown()
+    milliseconds(view, lambda: view.settings.simulations.setValue(1), idle)
     view.close()
     spreads = (
         f"{statistics.median(times):.0f} ({max(times):.0f})" for times in (opens, paints, selects, clicks)
     )
-    return [case, *spreads, f"{single:,.0f}", f"{rate:,.0f}"]
+    return [case, f"{made:.0f}", *spreads, f"{single:,.0f}", f"{rate:,.0f}"]
 
 
 def main() -> None:
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     application = QApplication([])
     theme.apply("light")
-    header = ["Game", "Open, ms", "Paint, ms", "Select a node, ms", "Click to candidates, ms"]
+    header = ["Game", "New tab, ms", "Open, ms", "Paint, ms", "Select a node, ms", "Click to candidates, ms"]
     header += ["Simulations a second", "With a batch of 16"]
     with tempfile.TemporaryDirectory() as folder:
         print_table(header, (measure(case, Workspace(folder)) for case in sys.argv[1:] or CASES))

@@ -10,6 +10,7 @@ import typer
 from ...engines.errors import InputError
 from ...experiments import Workspace
 from .arguments import AsJson, RunName
+from .training import with_consent
 
 if TYPE_CHECKING:
     from ...experiments.play.report import NodeReport
@@ -47,7 +48,8 @@ def analyze(
     from ...experiments.play.thinker import Thinker
     from ...experiments.play.tree_files import check_tree_path, save_tree
 
-    network = open_network(Workspace().run(run), at)
+    ours = Workspace().run(run)
+    network = with_consent(ours, lambda: open_network(ours, at))
     game = network.game
     asked = [game.position(text) for text in moves or ([] if positions else [""])]
     asked += read_positions(positions, game) if positions else []
@@ -112,7 +114,7 @@ def match(
     from ...experiments.play.players import contender_named, network_contender
 
     ours = Workspace().run(run)
-    network = open_network(ours, at)
+    network = with_consent(ours, lambda: open_network(ours, at))
     player = network_contender(ours, network, simulations)
     rival = contender_named(opponent, ours, network, opponent_simulations or simulations)
     if sgf:
@@ -138,11 +140,16 @@ def gtp(
     ] = None,
 ) -> None:
     """Be a GTP engine on standard input and output, with lz-analyze for Sabaki and Lizzie."""
+    from ...experiments.control import UntrustedCodeError
     from ...experiments.play.gtp_engine import GtpEngine
     from ...experiments.play.gtp_server import serve
     from ...experiments.play.networks import open_network
 
-    network = open_network(Workspace().run(run), at)
+    try:
+        network = open_network(Workspace().run(run), at)
+    except UntrustedCodeError as error:
+        # Standard input belongs to the controller, so nobody can be asked here.
+        raise InputError(f"{error} To allow it, run `sapwood analyze` on this run once.") from None
     engine = GtpEngine(network, simulations, resign=resign, version=report_version)
     # Unbuffered, because Python aborts at exit if a thread still waits on sys.stdin's buffer.
     serve(engine.commands, open(sys.stdin.fileno(), "rb", 0, closefd=False), sys.stdout)  # noqa: SIM115

@@ -79,7 +79,8 @@ class Inspector:
             if (now := time.monotonic()) >= due:
                 rate = (thinker.simulations - before) / max(now - started, 1e-6)
                 yield replace(self._frame(thinker, request, f", {rate:,.0f} a second"), working=True)
-                due = time.monotonic() + _FRAME_SECONDS
+                # Frames may take a fifth of the time at most.
+                due = now + max(_FRAME_SECONDS, 5 * (time.monotonic() - now))
         full = thinker.simulations >= thinker.capacity
         yield self._frame(
             thinker, request, ", solved" if thinker.solved else ", the tree is full" if full else ""

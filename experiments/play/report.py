@@ -63,8 +63,8 @@ class MoveRow:
     """1, 0 or -1 once the result is certain."""
     node: int | None
     """Where it leads in the engine's tree, if anywhere yet."""
-    line: Moves = ()
-    """The best line, which starts with this move."""
+    line: Moves
+    """The best line, which starts with this move. For all but the leading moves, it ends there too."""
 
     @property
     def score(self) -> float:

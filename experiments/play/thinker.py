@@ -20,6 +20,8 @@ SLICE = 32
 _TREE_BYTES = 600 << 20
 _BRIEFLY = 0.02
 _LONGEST_LINE = 24
+_MOST_LINES = 30
+"""Following the line of each of a large board's moves would take longer than a frame may."""
 
 
 class Thinker:
@@ -94,7 +96,7 @@ class Thinker:
         return True
 
     def rows(self, node: int, *, visited_only: bool = False) -> list[MoveRow]:
-        """A node's moves, the best first, without their lines."""
+        """A node's moves, the best first, with lines that stop at the move."""
         children = self.analysis.children(node)
         if not len(children.move):
             return []
@@ -115,6 +117,7 @@ class Thinker:
                 virtual_loss=int(children.virtual_loss[at]),
                 proven=_sign(float(values[at])) if children.proven[at] else None,
                 node=None if children.node[at] == NONE else int(children.node[at]),
+                line=(int(children.move[at]),),
             )
             for at in order.tolist()
         ]
@@ -133,6 +136,7 @@ class Thinker:
             return NodeReport(path, position, visits, analysis.value(node) if visits else result, result, [])
         if not visits:
             return NodeReport(path, position, 0, math.nan, None, [])
+        rows = self.rows(node)
         value, judgement = analysis.value(node), judge(self._evaluator, [position])[0]
         return NodeReport(
             path,
@@ -140,7 +144,8 @@ class Thinker:
             visits,
             value,
             _sign(value) if analysis.nodes["status"][node] >= PROVEN else None,
-            [dataclasses.replace(row, line=self._line(row)) for row in self.rows(node)],
+            [dataclasses.replace(row, line=self._line(row)) for row in rows[:_MOST_LINES]]
+            + rows[_MOST_LINES:],
             judgement.value,
             None if judgement.score is None else judgement.score * position.player,
             None if judgement.ownership is None else judgement.ownership * position.player,
