@@ -1,8 +1,6 @@
 """Forests beside scikit-learn and scikit-learn-intelex.
 
-python benchmarks/forest.py [CASE ...] [--repeats N] [--data FOLDER]
-
-`nsl-kdd` needs the folder that holds KDDTrain+_20Percent.arff and KDDTest+.arff.
+python benchmarks/forest.py [CASE ...] [--repeats N]
 """
 
 import argparse
@@ -33,7 +31,7 @@ CASES = {
     "classes": Case("100k×28, 10 classes", partial(tables.multiclass, 100_000, 10, test_rows=50_000)),
     "small": Case("5k×20, 2 classes", partial(tables.binary, 5_000, 20, test_rows=50_000)),
     "large": Case(
-        "1M×28, 2 classes, 20 trees", partial(tables.binary, 1_000_000, test_rows=50_000), trees=20
+        "1M×28, 2 classes, 10 trees", partial(tables.binary, 1_000_000, test_rows=50_000), trees=10
     ),
 }
 

@@ -2,7 +2,7 @@
 
 python benchmarks/prediction.py [batch] [row] [imported] [avx2]
 
-`avx2` runs `batch` again in a process where neither numba nor oneDAL may use AVX-512.
+`avx2` runs `batch` again in a process where numba may not use AVX-512. oneDAL still does.
 """
 
 import os
@@ -89,7 +89,7 @@ def avx2() -> None:
         for name, on in features.items()
     ]
     limits = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ",".join(flags)}
-    print("\nWithout AVX-512:", flush=True)
+    print("\nWith Sapwood held to AVX2:", flush=True)
     subprocess.run([sys.executable, __file__, "batch"], env=os.environ | limits, check=True)
 
 
