@@ -49,7 +49,7 @@ class _Side(QWidget):
         game = report.position.game
         self.board.show_position(report.position, candidate_marks(report, overlay))
         choice = "" if report.best is None else f"Plays {game.move_text(report.best)}, "
-        self.verdict.setText(f"{choice}{report.value:+.2f} for {game.player_name(report.position.player)}")
+        self.verdict.setText(f"{choice}{report.value:+z.2f} for {game.player_name(report.position.player)}")
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         # A board in a tall space would float away from its heading.

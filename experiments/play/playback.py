@@ -136,7 +136,7 @@ class Playback:
     def _outcome(self, path: Moves, node: int, phase: int) -> str:
         leaf = self._scout.analysis.nodes[node]
         value = float(leaf["estimate"]) * (-1) ** len(path)
-        worth = f"{value + 0:+.3f} for {self._mover(0)}"
+        worth = f"{value:+z.3f} for {self._mover(0)}"
         if phase == BACK_UP:
             return (
                 f"Each node along {self._names(path)} gains a visit worth {worth}, and drops a virtual loss."

@@ -22,19 +22,24 @@ def shoot(studio: Any) -> None:
     window.run_page.views["Search"].settings.simulations.setValue(5000)
     studio.save(window, "search")
 
-    window = studio.window(studio.trained("connect4", minutes=2), "Search", theme="dark")
+    connect4 = studio.trained("connect4", minutes=2)
+    window = studio.window(connect4, "Search", theme="dark")
     search = window.run_page.views["Search"]
-    for column in (3, 3, 2, 4, 4):
+    for column in (3, 3, 2):
         search.pane.play(column)
     search.settings.leaves.setValue(4)
     search.mode.set_index(STEP)
     studio.settle()
-    search.steps.seek(Moment(27, SELECT))
+    search.steps.seek(Moment(20, SELECT))
+    studio.until(lambda: not search.searching.busy)
+    while (search.frame.step.moment.phase, len(search.frame.step.trails)) != (SELECT, 3):
+        search.steps.forward.click()
+        studio.until(lambda: not search.searching.busy)
     studio.save(window, "search-steps")
 
-    window = studio.window(go, "Search")
+    window = studio.window(connect4, "Search")
     search = window.run_page.views["Search"]
-    for move in search.network.game.parse_moves("E5 C4 G4 E3"):
+    for move in search.network.game.parse_moves("4 4 4 4 3 2 5"):
         search.pane.play(move)
     search.pin.click()
     studio.save(window, "search-learning")
