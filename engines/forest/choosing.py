@@ -20,13 +20,13 @@ _LEAST_ROUGH_RANGE = 32
 class Split(NamedTuple):
     """Its keys are at the front of `Scratch.keys`."""
 
-    feature: int
+    feature: Any
     """LEAF if the node cannot be split."""
     cut: int
     gain: float
     rekeyed: bool
     """Whether the keys differ from the codes that they were made from."""
-    roughness: int
+    roughness: Any
     """Of those codes, or EXACT if they came from the feature's column."""
 
 

@@ -36,7 +36,7 @@ def _sample_at(scratch: Scratch, depth: int, first: int) -> Sample:
 
 
 @inlined
-def _survey_sides(keys: Any, cut: int, codes: Any, size: int) -> tuple[int, int, int, int, int]:
+def _survey_sides(keys: Any, cut: int, codes: Any, size: int) -> tuple[Any, ...]:
     """The rows on the left, the highest code there, the lowest on the right, and each side's missing rows."""
     highest, lowest = repeat(np.int32(0)), repeat(np.int32(BEYOND))
     rows = missing_left = missing_right = 0

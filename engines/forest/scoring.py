@@ -192,7 +192,7 @@ def _sum_slots(slots: Any, last_slot: int, channels: int, scratch: Scratch) -> N
 
 
 @inlined
-def key_range(keys: Any, size: int) -> tuple[int, int, bool]:
+def key_range(keys: Any, size: int) -> tuple[Any, Any, bool]:
     """The lowest and highest key that is not missing, and whether any is. With none, BEYOND and 0."""
     low, high, missing = repeat(np.int32(BEYOND)), repeat(np.int32(0)), 0
     for start in range(0, size, WIDTH):
@@ -205,7 +205,7 @@ def key_range(keys: Any, size: int) -> tuple[int, int, bool]:
 @inlined
 def best_cut(
     keys: Any, low: int, high: int, missing: bool, node: Node, rules: Rules, scratch: Scratch, bar: Any
-) -> tuple[Any, int]:
+) -> tuple[Any, Any]:
     """The best score and its cut, if it beats `bar`. Ties go to the lowest cut."""
     size, counted = node.size, rules.min_leaf > 1
     lowest_cut, coarseness = low - missing, 0

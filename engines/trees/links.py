@@ -13,7 +13,7 @@ LINK_CODES = {"identity": _IDENTITY, "sigmoid": _SIGMOID, "exp": _EXP, "softmax"
 
 def apply_link(link: str, margins: np.ndarray) -> np.ndarray:
     outputs = np.empty(margins.shape)
-    fill_outputs(LINK_CODES[link], np.require(margins, np.float64, "CAW"), outputs)
+    fill_outputs(LINK_CODES[link], np.require(margins, np.float64, ["C", "A", "W"]), outputs)
     return outputs
 
 

@@ -155,7 +155,7 @@ class Predictor:
         spans = (slice(first, min(first + size, stop)) for first in range(start, stop, size))
         if isinstance(matrix, np.ndarray):
             for span in spans:
-                yield np.require(matrix[span], dtype, "CAWE"), span
+                yield np.require(matrix[span], dtype, ["C", "A", "W", "E"]), span
             return
         dense = np.full((size, self._width), self._absent, dtype)
         for span in spans:
