@@ -47,8 +47,8 @@ class Dialect:
 
     def rows(self, text: str, first_line: int = 1, *, strict: bool = False) -> Iterator[Row]:
         """The rows that are not blank. A `csv.Error` has the line as its last argument."""
-        if self.quote and f"{self.quote} " in text:
-            text = re.sub(f"{self.quote} +(?=[{re.escape(self.separator.strip())}\r\n]|$)", self.quote, text)
+        if self.quote and f"{self.quote} " in text and self.separator != " ":
+            text = self._quoted_value().sub(r"\1", text)
         lines: Any = io.StringIO(text, newline=None)
         if self.comment:
             lines = ("" if line.lstrip().startswith(self.comment) else line for line in lines)
@@ -72,6 +72,14 @@ class Dialect:
                 line = first_line + reader.line_num
         except csv.Error as error:
             raise csv.Error(*error.args, line) from None
+
+    def _quoted_value(self) -> re.Pattern[str]:
+        """A value in quotes, as its one group, and the spaces after it, which the csv module refuses."""
+        quote, escape = self.quote, re.escape(self.escape or "")
+        inside = f"[^{quote}{escape}]++|{quote}{quote}" + (f"|{escape}." if escape else "")
+        return re.compile(
+            f"((?:^|{re.escape(self.separator)}) *{quote}(?:{inside})*+{quote}) *", re.MULTILINE
+        )
 
 
 def open_delimited(

@@ -142,7 +142,7 @@ def test_stopping_and_resuming_folds_changes_nothing(stop_at, train, worker):
 
 
 def test_refitting_a_finished_run_trains_on_all_rows_and_keeps_evaluation_honest(train):
-    run = train()
+    run = train(subsample=1)
     before, best = validation_outputs(run, 2), run.record.best_step
     control.resume(run, {"refit": True})
     model = run.model_at()
