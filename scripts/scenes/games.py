@@ -30,7 +30,7 @@ def shoot(studio: Any) -> None:
     search.settings.leaves.setValue(4)
     search.mode.set_index(STEP)
     studio.settle()
-    search.steps.seek(Moment(20, SELECT))
+    search.steps.seek(Moment(8, SELECT))
     studio.until(lambda: not search.searching.busy)
     while (search.frame.step.moment.phase, len(search.frame.step.trails)) != (SELECT, 3):
         search.steps.forward.click()
@@ -39,7 +39,7 @@ def shoot(studio: Any) -> None:
 
     window = studio.window(connect4, "Search")
     search = window.run_page.views["Search"]
-    for move in search.network.game.parse_moves("4 4 4 4 3 2 5"):
+    for move in search.network.game.parse_moves("4 4 3"):
         search.pane.play(move)
     search.pin.click()
     studio.save(window, "search-learning")
