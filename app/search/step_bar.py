@@ -30,6 +30,7 @@ class StepBar(QWidget):
         """Its owner finds room for this."""
         self.account.setAccessibleName("What the search is doing")
         self.account.setFixedHeight(6 * self.fontMetrics().lineSpacing() + 12)
+        self.account.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.account.document().setDocumentMargin(2)
         self._timer = QTimer(self, interval=600)
         buttons = row(self.play, self.back, self.forward, self.skip, spacing=1)
