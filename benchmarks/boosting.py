@@ -141,11 +141,21 @@ def rare_positives() -> tuple[Table, Setup]:
     return tables.generated(2_000_000, 20, 4_000_000, label), Setup()
 
 
+def with_same_bins(make: Callable[[], tuple[Table, Setup]]) -> tuple[Table, Setup]:
+    """Rounded to under 255 values a column, so that where each library cuts its bins plays no part."""
+    table, setup = make()
+    for matrix in (table.train, table.test):
+        np.floor(np.clip(matrix, -3, 5) * 30, out=matrix)
+    return table, setup
+
+
 ACCURACY_CASES: dict[str, tuple[str, Callable[[], tuple[Table, Setup]]]] = {
     "outliers": ("Scattered targets of 1e9: RMSE on ordinary rows", outliers),
+    "outliers-binned": ("The same, on equal bins", partial(with_same_bins, outliers)),
     "sentinels": ("Targets of 1e9 that a column gives away: RMSE on ordinary rows", sentinels),
     "weights": ("Weights spanning 1e6: logloss", uneven_weights),
     "rare": ("One positive in 10,000: average precision (higher is better)", rare_positives),
+    "rare-binned": ("The same, on equal bins", partial(with_same_bins, rare_positives)),
     "large": ("5M rows: logloss", lambda: (tables.binary(5_000_000), Setup())),
 }
 
@@ -156,7 +166,7 @@ def accuracy(cases: list[str]) -> None:
         table, setup = make()
         ours, theirs = (
             average_precision(table.test_target, predict(table.test))
-            if case == "rare"
+            if case.startswith("rare")
             else holdout_loss(table, setup, predict)
             for predict in (peers.sapwood(table, setup), peers.xgboost(table, setup))
         )

@@ -87,7 +87,8 @@ class TableEstimator(BaseEstimator):
         X = _checked_rows(X, numeric=not len(categorical))
         validate_data(self, X, y, skip_check_array=True)
         name = getattr(y, "name", None)
-        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        any_type: Any = None
+        y = column_or_1d(check_array(y, ensure_2d=False, dtype=any_type, input_name="y"), warn=True)
         labels = y
         if self._task == "classification":
             check_classification_targets(y)
@@ -162,4 +163,4 @@ def _checked_rows(rows: Any, numeric: bool) -> Any:
             raise InputError(f"The table is empty: its shape is {rows.shape}.")
         return rows
     dtype: Any = [np.float64, np.float32] if numeric else None
-    return check_array(rows, accept_sparse="csr", dtype=dtype, ensure_all_finite=False)  # pyright: ignore
+    return check_array(rows, accept_sparse="csr", dtype=dtype, ensure_all_finite=False)

@@ -4,8 +4,6 @@ For each node that is partition, the smaller child's histogram, its sibling's by
 both. One thread does all that for a small node. A large one is shared out, stage by stage.
 """
 
-import numpy as np
-
 from ..trees.intrinsics import mix, shift
 from .growth import NONE, Choice, Growth, Job, best_value, count_rows
 from .histograms import build_histogram
@@ -138,7 +136,7 @@ def _run_jobs(growth: Growth) -> None:
         job = jobs[index]
         growth.free_count -= 1
         job.slot, job.spare_slot = growth.free_slots[growth.free_count], spare_slot
-        job.pieces = min(segments, 1 + np.int64(job.cost / fair_cost))
+        job.pieces = min(segments, 1 + int(job.cost / fair_cost))
         job.alone = job.pieces == 1 and not growth.reduce
         spare_slot += job.pieces - 1
         if not job.alone:

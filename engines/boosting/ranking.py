@@ -61,7 +61,7 @@ def _pull_pairs(ranking: _Ranking, size: int, scratch: Float32s) -> float:
             total += pull
         gradients[upper] += gradient
         hessians[upper] += hessian
-    return 2.0 * total
+    return 2.0 * float(total)
 
 
 @routine

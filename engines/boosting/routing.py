@@ -16,7 +16,7 @@ _MARKS_PER_SEARCH = 12
 
 
 @routine(forceinline=True)
-def _code_at(table: Table, row: int, feature: int) -> int:
+def _code_at(table: Table, row: int, feature: int) -> Any:
     if table.storage == BYTES:
         return np.int64(table.by_row[row * table.row_width + feature])
     if table.storage == WORDS:
@@ -33,7 +33,7 @@ def _code_at(table: Table, row: int, feature: int) -> int:
 
 
 @routine(forceinline=True)
-def _goes_left(node: Node, sets: UInt32s, code: int) -> int:
+def _goes_left(node: Node, sets: UInt32s, code: int) -> Any:
     """0 or 1, with no branch to mispredict."""
     member = np.int64(sets[node.set_start + (code >> 5 & node.set_mask)]) >> (code & 31) & 1
     return member | ((node.low <= code) & (code <= node.high))

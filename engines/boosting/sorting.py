@@ -9,7 +9,7 @@ INDEX_MASK = 0xFFFFFFFF
 
 
 @routine(forceinline=True)
-def sort_key(value: float, index: int) -> int:
+def sort_key(value: float, index: int) -> np.int64:
     """An integer that sorts by the value as a float32 and then by the index, which `INDEX_MASK` gives back."""
     bits = np.int64(float_bits(np.float32(value) + np.float32(0)))
     return (bits ^ (bits >> 31 & 0x7FFFFFFF)) << 32 | index

@@ -23,7 +23,7 @@ def _cells_of(growth: Growth, node: int, feature: int) -> Int64s:
 
 
 @routine(forceinline=True)
-def _best_key(halves: Int32s, length: int, skipped: int, total: int, penalty: float, least: int) -> int:
+def _best_key(halves: Int32s, length: int, skipped: int, total: int, penalty: float, least: int) -> np.int64:
     """The best position in narrow cells, as float32 bits that rise with the gain over 255 minus the position.
 
     With a = HL + penalty and b = HR + penalty, GL^2/a + GR^2/b equals (key + G^2) / (a + b) for the key

@@ -140,7 +140,7 @@ def from_python(routine: Any) -> Callable[..., None]:
 @intrinsic
 def call(typing: Any, address: Any, *arguments: Any) -> Any:
     """Call the routine at an address. Nothing checks the arguments, and nothing is returned."""
-    widened = types.StarArgTuple.from_types(
+    widened: Any = types.StarArgTuple.from_types(
         [types.int64 if isinstance(argument, types.Integer) else argument for argument in arguments]
     )
 
