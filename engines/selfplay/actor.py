@@ -25,7 +25,8 @@ _REUSE_ROOM = 3
 
 def games_in_step(plan: Plan, game: Game, gpu: bool) -> int:
     """A CPU is nearly as fast on a small batch, and with fewer games at once each is learned from sooner."""
-    return plan.parallel_games or (512 if gpu else 64 if game.move_count <= 16 else 24)
+    on_cpu = 64 if game.move_count <= 16 else 24 if game.move_count <= 128 else 6
+    return plan.parallel_games or (512 if gpu else on_cpu)
 
 
 def tree_bytes(plan: Plan, game: Game) -> int:

@@ -125,3 +125,9 @@ def test_a_collapse_is_said_once(monkeypatch):
     team.run(3)
     assert len(team.said) == 1
     assert "collapsed" in team.said[0]
+
+
+def test_a_run_too_short_to_learn_says_so():
+    team = InProcess(minutes=0.001)
+    assert len(team.run(5)) == 1
+    assert "untrained" in team.said[0]
