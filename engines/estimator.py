@@ -162,5 +162,5 @@ def _checked_rows(rows: Any, numeric: bool) -> Any:
         if 0 in rows.shape:
             raise InputError(f"The table is empty: its shape is {rows.shape}.")
         return rows
-    dtype: Any = [np.float64, np.float32] if numeric else None
-    return check_array(rows, accept_sparse="csr", dtype=dtype, ensure_all_finite=False)
+    options: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32] if numeric else None}
+    return check_array(rows, ensure_all_finite=False, **options)
