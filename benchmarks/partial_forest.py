@@ -2,7 +2,7 @@
 
 python benchmarks/partial_forest.py [memory] [nsl-kdd] [--data FOLDER] [--rows N]
 
-`memory` writes two files of about 2.4 GB to the temporary folder, one after the other. `nsl-kdd` needs the
+`memory` writes two files of about 2.7 GB to the temporary folder, one after the other. `nsl-kdd` needs the
 folder that holds KDDTrain+_20Percent.arff and KDDTest+.arff.
 """
 
@@ -60,7 +60,7 @@ def memory(folder: Path, rows: int) -> Iterator[list[Any]]:
                     part = piece(number).filter(pl.col("label").is_in(labels))
                     part.write_csv(file, include_header=not file.tell())
         start, size = time.perf_counter(), data.stat().st_size
-        accuracy, peak = run_forest(folder, data=data, partitions=100, **settings)
+        accuracy, peak = run_forest(folder, data=data, partitions=100, min_samples_leaf=5, **settings)
         yield [
             order,
             round(size / 1e6),
@@ -93,7 +93,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=["memory", "nsl-kdd"])
     parser.add_argument("--data", type=Path)
-    parser.add_argument("--rows", type=int, default=9_000_000)
+    parser.add_argument("--rows", type=int, default=10_000_000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         if "memory" in arguments.cases:

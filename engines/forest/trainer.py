@@ -65,6 +65,7 @@ class ForestTrainer:
         self._stamp = zlib.crc32(self._watched.rows.target.tobytes() + sampling.tobytes())
         self._entropy = np.random.SeedSequence(settings.random_state).generate_state(2).tolist()
         self._coming: Generator[_Ready, None, None] | None = None
+        self._pool: ThreadPoolExecutor | None = None
         self._planned = 0
         self._begin(_base(schema, self._watched.rows.target), None, None)
         if start is not None:
@@ -116,6 +117,9 @@ class ForestTrainer:
         if self._coming is not None:
             self._coming.close()
             self._coming = None
+        if self._pool is not None:
+            self._pool.shutdown(wait=False, cancel_futures=True)
+            self._pool = None
 
     def model(self) -> TreeModel:
         trees, regression = self._store.trees, self._schema.task == "regression"
@@ -149,10 +153,9 @@ class ForestTrainer:
             bags = np.full((len(trees.step), 3), _UNKNOWN_TABLE)
         self._store.extend(trees, bags, self.end)
         trees = self._store.trees
-        for ballots in _ahead(
+        for ballots in self._ahead(
             lambda tree: self._ballots(slice_trees(trees, tree, tree + 1), *self._store.bags[tree].tolist()),
             range(self.step),
-            self._threads,
         ):
             for split, ballot in ballots.items():
                 self.votes[split].add(ballot)
@@ -193,25 +196,23 @@ class ForestTrainer:
                 for seed in own:
                     yield self._ready(next(trees), partition, seed)
 
-    def _grow_here(self, builder: TreeBuilder, partition: int, seeds: list[int]) -> Iterator[_Ready]:
-        return _ahead(lambda seed: self._ready(builder.grow(seed), partition, seed), seeds, self._threads)
-
-
-def _ahead(function: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
-    """`map` on threads that stay a little ahead of the reader, so that a paused run soon falls idle."""
-    if threads == 1:
-        yield from map(function, items)
-        return
-    pool, waiting = ThreadPoolExecutor(threads), deque()
-    try:
+    def _ahead(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        """`map` on threads that stay a little ahead of the reader, so that a paused run soon falls idle."""
+        if self._threads == 1:
+            yield from map(function, items)
+            return
+        # The same threads serve every partition: each new one would keep freed memory of its own.
+        pool = self._pool = self._pool or ThreadPoolExecutor(self._threads)
+        waiting = deque()
         for item in items:
             waiting.append(pool.submit(function, item))
-            if len(waiting) > 2 * threads:
+            if len(waiting) > 2 * self._threads:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+
+    def _grow_here(self, builder: TreeBuilder, partition: int, seeds: list[int]) -> Iterator[_Ready]:
+        return self._ahead(lambda seed: self._ready(builder.grow(seed), partition, seed), seeds)
 
 
 def _base(schema: Schema, target: np.ndarray) -> np.ndarray:

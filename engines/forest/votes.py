@@ -16,7 +16,7 @@ from .bagging import draw_rows
 from .partial import Partitions
 from .settings import ForestSettings
 
-_WATCHED_ROWS, _WATCHED_VALUES = 100_000, 2_000_000
+_WATCHED_ROWS, _WATCHED_VALUES = 100_000, 1_000_000
 
 
 class Ballot(NamedTuple):
