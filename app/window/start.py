@@ -6,7 +6,7 @@ import sys
 import traceback
 from types import TracebackType
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from ...experiments.workspace import Workspace
@@ -42,7 +42,9 @@ def _collect_garbage_here(timer: QTimer) -> None:
     def collect() -> None:
         young, middle, old = gc.get_count()
         if young > gc.get_threshold()[0]:
-            gc.collect(2 if old > 10 else 1 if middle > 5 else 0)
+            # A full pass takes several frames, so it waits for a drag to end.
+            at_rest = QApplication.mouseButtons() == Qt.MouseButton.NoButton
+            gc.collect(2 if old > 10 and at_rest else 1 if middle > 5 else 0)
 
     gc.disable()
     timer.timeout.connect(collect)
