@@ -1,6 +1,8 @@
 """A SQLite copy of every run's record, for listing. The run folders are the truth, so it can be thrown away."""
 
+import functools
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -25,6 +27,15 @@ COMMIT;
 """
 _PUT = "REPLACE INTO runs VALUES (?, ?, ?, max(?, (SELECT coalesce(max(revision), 0) + 1 FROM runs)), ?)"
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+_UNWRITABLE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
+
+
+@functools.cache
+def _in_memory(_: Path) -> "tuple[sqlite3.Connection, threading.Lock]":
+    """Stands in for a catalogue on a full disk, where SQLite cannot even read. Listing fills it from the folders."""
+    db = sqlite3.connect(":memory:", check_same_thread=False)
+    db.executescript(_SCHEMA)
+    return db, threading.Lock()
 
 
 class Catalogue:
@@ -63,6 +74,16 @@ class Catalogue:
         return self._use(select)
 
     def _use(self, action: Callable[[sqlite3.Connection], T]) -> T:
+        try:
+            return self._use_file(action)
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith(_UNWRITABLE):
+                raise
+        db, lock = _in_memory(self._path)
+        with lock, db:
+            return action(db)
+
+    def _use_file(self, action: Callable[[sqlite3.Connection], T]) -> T:
         try:
             return self._transact(action)
         except (sqlite3.DatabaseError, msgspec.DecodeError) as error:

@@ -167,10 +167,12 @@ class Run:
                     forget_address(self.folder)
                 if record.status == "crashed" and cause:
                     record.message = cause
-        except OSError:
+        except OSError as error:
             # On a full disk the verdict cannot be stored, but it still holds.
             record = self._read()
-            record.status = "crashed" if record.active else record.status
+            if record.active:
+                record.status, record.activity = "crashed", ""
+                record.message = f"The run's process ended, and could not record why: {error.strerror}."
         finally:
             lock.release()
         return record

@@ -126,3 +126,14 @@ def test_comparison(three):
     rate = axis_of(records, "config/rate")
     assert rate.places == [0, 1, None]
     assert rate.ticks[2] == pytest.approx((0.5, 0.01))
+
+
+def test_runs_are_listed_when_the_catalogue_cannot_be_written(workspace, three):
+    """A limit on the size of files stops SQLite as a full disk does."""
+    script = (
+        "import resource; from sapwood.experiments import Workspace;"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0));"
+        "print(len(Workspace().runs()), Workspace().run('shallow').id)"
+    )
+    result = subprocess.run([sys.executable, "-B", "-c", script], capture_output=True, text=True)
+    assert result.stdout.split() == ["3", three[1].id], result.stderr
