@@ -120,7 +120,10 @@ def _read_record(archive: zipfile.ZipFile) -> RunRecord:
             raise InputError("a newer version of Sapwood wrote it. Upgrade Sapwood.")
     lost = set(msgspec.json.decode(archive.read(MANIFEST), type=_Manifest).files) - set(archive.namelist())
     require(not lost, f"it has lost {sorted(lost)}")
-    return decode_record(archive.read("run.json"))
+    record = decode_record(archive.read("run.json"))
+    # A sweep's trials have settings of their own, which could name a cluster.
+    require(record.kind != "sweep", "it claims to be a sweep, and sweeps are never archived")
+    return record
 
 
 def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:

@@ -12,7 +12,8 @@ import safetensors.numpy
 
 from ..engines.errors import InputError
 from ..engines.files import write_whole
-from ..engines.loop import Trainer
+from ..engines.formats.validation import check_arrays, reporting_damage
+from ..engines.loop import State, Trainer
 
 FORMAT_VERSION = 1
 
@@ -64,7 +65,19 @@ class Checkpoint:
             raise InputError(
                 f"The checkpoint {self._path} was written by a newer Sapwood. Upgrade to resume it."
             )
-        for name, part in self._parts.items():
-            if name in states:
-                part.restore(states[name])
+        with reporting_damage(self._path):
+            _check_models(self._parts["trainer"], states["trainer"])
+            for name, part in self._parts.items():
+                if name in states:
+                    part.restore(states[name])
         return mark
+
+
+def _check_models(trainer: Any, state: State) -> None:
+    """Kernels do not check their indices, and an imported run's checkpoint may come from anyone."""
+    for fold, member in enumerate(getattr(trainer, "trainers", ()), 1):
+        prefix = f"{fold}/trainer/"
+        _check_models(member, {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)})
+    # Other trainers keep their models as files' bytes, which are checked as they are parsed.
+    if "base" in state:
+        check_arrays(state, trainer.model())

@@ -66,6 +66,13 @@ def check_model(model: TableModel) -> None:
             require(np.isfinite(array).all(), "a coefficient is not finite")
 
 
+def check_arrays(arrays: dict[str, np.ndarray], like: TreeModel | LinearModel) -> None:
+    """Raise ValueError unless a checkpoint's arrays are a safe model, of the same columns and outputs as `like`."""
+    require(arrays["base"].shape == like.base.shape, "its outputs are not this run's")
+    fields = {"schema": like.schema, "kind": like.kind, "objective": like.objective}
+    check_model(like.from_arrays(arrays, base=arrays["base"], **fields))
+
+
 def _check_shapes(trees: Trees) -> None:
     count, nodes = trees.step.size, trees.feature.size
     lengths = {"starts": count + 1, "output": count, "weight": count} | dict.fromkeys(NODE_FIELDS, nodes)

@@ -104,6 +104,7 @@ def test_damaged_and_newer_archives_get_a_message_and_add_nothing(archive, train
         ({MANIFEST: '{"version": 99}'}, "newer version of Sapwood"),
         ({"run.json": record_with(trained, version=99)}, "newer version of Sapwood"),
         ({"run.json": record_with(trained, kind="spaceship")}, "no kind of run called 'spaceship'"),
+        ({"run.json": record_with(trained, kind="sweep")}, "sweeps are never archived"),
         ({MANIFEST: None}, "not a run that Sapwood archived"),
         ({"run.json": "{"}, "damaged"),
         ({"model.sapwood": None}, "it has lost"),
