@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ..engines.errors import InputError
@@ -12,6 +11,7 @@ from .messages import Command
 from .owner import Owner, Stopped
 from .record import Change
 from .run import Run
+from .sockets import forget_address
 from .steering import differences, steered
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class RunContext(Owner):
         """Wait in the queue until it is this run's turn and its cores are free."""
         wanted = self.threads or max(0, self.config.resolved.get("n_jobs") or 0)
         while not self._stop_asked:
-            self._take_changes()
+            self.take_changes()
             if self._pause_asked:
                 self.set_status("paused")
                 self._wait_while_paused()
@@ -91,9 +91,6 @@ class RunContext(Owner):
         return super().__exit__(*details)
 
     def _pause(self) -> None:
-        if self._record.sweep:
-            # A trial runs on its sweep's cores.
-            return super()._pause()
         for hook in self.on_pause:
             hook(True)
         self._cores.release()
@@ -107,7 +104,7 @@ class RunContext(Owner):
             for hook in self.on_pause:
                 hook(False)
 
-    def _take_changes(self) -> None:
+    def take_changes(self) -> None:
         while self._changes:
             try:
                 changed = differences(self.config, self._changes.popleft(), "live")
@@ -124,9 +121,20 @@ class RunContext(Owner):
                 self._store()
 
     def _obey(self, command: Command) -> None:
-        if command.order == "kill" and self._record.sweep is None:
-            with suppress(OSError):
-                self.update(message="Ended at once, without a new checkpoint.", cpu=0.0, memory=0)
-                self.set_status("stopped")
-            os._exit(1)
+        if command.order == "kill" and not self._record.hosted:
+            try:
+                self._record_kill()
+            finally:
+                os._exit(0)
         super()._obey(command)
+
+    def _record_kill(self) -> None:
+        ending = {"message": "Ended at once, without a new checkpoint.", "cpu": 0.0, "memory": 0}
+        trials = [r.id for r in self.run.workspace.active() if r.hosted and r.sweep == self.run.id]
+        for run in (self.run, *(Run(self.run.folder.with_name(trial)) for trial in trials)):
+            (run.folder / "reserve").unlink(missing_ok=True)
+            forget_address(run.folder)
+            if run is not self.run:
+                run.edit(status="stopped", activity="", seconds_left=None, launched=None, **ending)
+        self.update(**ending)
+        self.set_status("stopped")

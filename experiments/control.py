@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..engines.errors import InputError
+from ..engines.errors import InputError, SettingsError
 from .config import RunConfig
 from .link import command
 from .record import Change, RunRecord, Status
@@ -47,7 +47,11 @@ def create_run(workspace: Workspace, config: RunConfig, **fields: Any) -> Run:
         config=values,
         **{"working_folder": os.getcwd(), **fields},
     )
-    run.store_config(config)
+    try:
+        run.store_config(config)
+    except BaseException:
+        workspace.discard(run)
+        raise
     return run
 
 
@@ -61,12 +65,14 @@ def launch(workspace: Workspace, config: RunConfig, now: bool = False) -> Run:
 
 def pause(run: Run) -> None:
     """Ask a run to pause after its current step, freeing its cores."""
+    _require_independent(run, "Pause")
     if not command(run, "pause"):
         raise InputError(f"Run {run.id} is {run.record.status}, so it cannot be paused.")
 
 
 def stop(run: Run, *, force: bool = False) -> None:
     """Ask a run to stop at a checkpoint after its current step, or with `force` to end at once."""
+    _require_here(run)
     command(run, "kill" if force else "stop")
 
 
@@ -86,6 +92,7 @@ def move_in_queue(run: Run, place: int) -> None:
 
 def steer(run: Run, changes: Mapping[str, Any]) -> None:
     """Change a live run's settings from its next step on."""
+    _require_here(run)
     config = run.config
     changed = _relabel(run, differences(config, changes, "live"))
     texts = {key: config.kind.definitions[key].text(value) for key, value in changed.items()}
@@ -95,15 +102,20 @@ def steer(run: Run, changes: Mapping[str, Any]) -> None:
 
 def resume(run: Run, changes: Mapping[str, Any] | None = None, now: bool = False) -> None:
     """Continue a paused run, or a run that has ended from its last checkpoint."""
+    _require_independent(run, "Resume")
     if run.record.active:
         if changes:
             steer(run, changes)
+        if now:
+            start_now(run)
         if command(run, "resume"):
             return
     config = run.config
     changed = differences(config, changes or {}, "resume")
     step = run.record.saved_step
     config = steered(config, changed, step)
+    if config.kind.budget in changed:
+        _check_budget(config, step)
     _check_continuing(run, config)
     changed = _relabel(run, changed)
     with run.editing() as record:
@@ -112,6 +124,8 @@ def resume(run: Run, changes: Mapping[str, Any] | None = None, now: bool = False
         run.store_config(config)
         record.status, record.message, record.trashed, record.config = "queued", "", False, config.resolved
         record.launched = record.turn = time.time()
+        # The job says again whatever still holds.
+        record.notices = ()
         if changed:
             record.changes += (Change(step, changed),)
     spawn_worker(run, now=now)
@@ -132,6 +146,7 @@ def fork(
         raise InputError(
             f"Run {run.id} has {record.step} steps so far, so it cannot be forked at step {step}."
         )
+    _check_budget(config, step)
     _check_continuing(run, config)
     child = create_run(workspace, config, parent=run.id, working_folder=record.working_folder)
     try:
@@ -176,6 +191,31 @@ def _relabel(run: Run, changed: dict[str, Any]) -> dict[str, Any]:
     if labels := {key: changed[key] for key in LABELS if changed.get(key) is not None}:
         run.edit(**labels)
     return {key: value for key, value in changed.items() if key not in LABELS}
+
+
+def _require_independent(run: Run, verb: str) -> None:
+    if (record := run.record).hosted:
+        raise InputError(f"{record.name} is run by its sweep. {verb} the sweep instead: {record.sweep}.")
+
+
+def _require_here(run: Run) -> None:
+    """A trial on a cluster has no socket on this machine."""
+    record = run.record
+    if record.active and record.hosted and run.workspace.run(record.sweep or "").record.config["cluster"]:
+        raise InputError(
+            f"{record.name} is on a cluster, where only its sweep can be reached: {record.sweep}."
+        )
+
+
+def _check_budget(config: RunConfig, step: int) -> None:
+    """A budget of steps counts from the run's first, and not from where it carries on."""
+    key = config.kind.budget
+    if config.kind.definitions[key].forms == (int,) and config.resolved[key] < step:
+        raise SettingsError(
+            {
+                key: f"is the total, so it must be at least {step:,}, the {config.kind.step_name}s already done."
+            }
+        )
 
 
 def _check_continuing(run: Run, config: RunConfig) -> None:

@@ -64,7 +64,8 @@ class Owner:
         self._asked = threading.Event()
 
         # Freed when the disk fills, to make room for saying so.
-        (run.folder / "reserve").write_bytes(bytes(_RESERVE_BYTES))
+        with suppress(OSError):
+            write_whole(run.folder / "reserve", bytes(_RESERVE_BYTES), sync=False)
         self._broadcaster = Broadcaster(self._writer)
         publish_address(run.folder, self._broadcaster.listener.address)
         self._closing, self._close = socket.socketpair()
@@ -140,12 +141,16 @@ class Owner:
         """Obey the user: wait here while paused, and raise `Stopped` if asked to stop."""
         while self._interrupted:
             self._interrupted = False
-            self._take_changes()
+            self.take_changes()
             if self._stop_asked:
                 self._interrupted = True
                 raise Stopped
             if self._pause_asked:
                 self._pause()
+
+    def take_changes(self) -> None:
+        """Apply the settings that the user has sent. Only a launched run has any to change."""
+        self._changes.clear()
 
     def request_stop(self) -> None:
         self._stop_asked = self._interrupted = True
@@ -158,7 +163,8 @@ class Owner:
         self._thread.join()
         try:
             (self.run.folder / "reserve").unlink(missing_ok=True)
-            self._write_environment()
+            with suppress(OSError):
+                self._write_environment()
             self.update(message=message or self._record.message, cpu=0.0, memory=0)
             if status == "finished":
                 self.update(progress=1.0)
@@ -179,15 +185,12 @@ class Owner:
     def _wait_while_paused(self) -> None:
         while self._pause_asked and not self._stop_asked:
             self._sleep(0.5)
-            self._take_changes()
+            self.take_changes()
 
     def _sleep(self, seconds: float) -> None:
         """Sleep, but no longer than until the next command."""
         self._asked.wait(seconds)
         self._asked.clear()
-
-    def _take_changes(self) -> None:
-        self._changes.clear()
 
     def _obey(self, command: Command) -> None:
         match command.order:

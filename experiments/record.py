@@ -87,6 +87,11 @@ class RunRecord(msgspec.Struct, kw_only=True):
         return self.status in ACTIVE
 
     @property
+    def hosted(self) -> bool:
+        """Whether it is a trial that its sweep has yet to score. Until then the sweep runs it, on its own cores."""
+        return self.sweep is not None and "score" not in self.info
+
+    @property
     def score(self) -> float | None:
         """The headline metric's best value."""
         summary = self.metrics.get(self.headline)

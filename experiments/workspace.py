@@ -83,7 +83,7 @@ class Workspace:
 
     def queue(self) -> list[RunRecord]:
         """The runs that wait for cores, next first."""
-        return [record for record in self.active() if record.status == "queued" and record.sweep is None]
+        return [record for record in self.active() if record.status == "queued" and not record.hosted]
 
     def run(self, reference: str) -> Run:
         """Find a run by its id, its name or the start of its id."""

@@ -74,6 +74,8 @@ def follow(run: Run) -> RunRecord:
 
 def _status_line(feed: RunFeed) -> str:
     record = feed.record
+    if record.launched:
+        return "Starting…"
     if record.status != "running" or record.activity:
         return record.activity or ("Waiting for free cores…" if record.status == "queued" else "Paused")
     parts = [f"{feed.run.kind.step_name} {record.step}" + (f"/{record.end}" if record.end else "")]

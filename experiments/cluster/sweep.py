@@ -14,7 +14,6 @@ from ...engines.files import write_whole
 from ..context import RunContext
 from ..control import create_run
 from ..locks import try_lock
-from ..owner import Stopped
 from ..record import RunRecord, decode_record
 from ..sweeps.trial import Trial, conclude, run_trial
 from ..workspace import Workspace
@@ -27,16 +26,9 @@ _OWN_FIELDS = ("id", "name", "number", "created", "tags", "notes", "sweep", "wor
 
 def _train(pickled: bytes) -> dict[str, bytes]:
     trial: Trial = pickle.loads(pickled)
-    wanted = task_is_wanted()
-
-    def attend(_: RunContext) -> None:
-        if not wanted():
-            raise Stopped
-
     with tempfile.TemporaryDirectory(prefix="sapwood-") as scratch:
         run = create_run(Workspace(scratch), trial.config, sweep=trial.run.id)
-        with suppress(Stopped):
-            run_trial(replace(trial, run=run), 1, attend)
+        run_trial(replace(trial, run=run), 1, task_is_wanted())
         files = (path for path in run.folder.rglob("*") if path.is_file() and path.suffix != ".lock")
         return {path.relative_to(run.folder).as_posix(): path.read_bytes() for path in files}
 
@@ -62,11 +54,10 @@ class ClusterTrials:
             with self._cluster.client.as_current(), suppress(TimeoutError):
                 distributed.wait(list(self._running), GLANCE_SECONDS, return_when="FIRST_COMPLETED")
             self._sweep.attend()
-        trial, lock = self._running.pop(future)
-        try:
-            self._bring_back(trial, future)
-        finally:
-            lock.release()
+        trial, lock = self._running[future]
+        self._bring_back(trial, future)
+        del self._running[future]
+        lock.release()
         return trial, trial.run.record
 
     def close(self) -> None:
@@ -77,7 +68,7 @@ class ClusterTrials:
 
     def _bring_back(self, trial: Trial, future: Any) -> None:
         run = trial.run
-        if future.status != "finished":
+        if future.status == "error":
             run.edit(
                 status="failed", activity="", message=f"The cluster could not run it: {future.exception()}"
             )

@@ -32,12 +32,14 @@ class Sweep:
         )
         self._done: list[RunRecord] = []
         self._best: RunRecord | None = None
-        self._interrupted = [record for record in earlier if "score" not in record.info]
+        self._metric = self._settings.metric
+        """Unless given, the first scored trial's headline. Another's may differ, and cannot be compared."""
+        self._interrupted = [record for record in earlier if record.hosted]
         self._numbered = max((record.info["trial"] for record in earlier), default=0)
         self._weigh = Paced(lambda: context.inform(importances=self._search.importances()), 3, share=0.05)
         context.supersede(0)
         for record in earlier:
-            if "score" in record.info:
+            if not record.hosted:
                 curve = reported_curve(self._workspace.run(record.id), record.info["metric"])
                 self._search.remember(record.info["params"], _loss(record), record.info["pruned"], curve)
                 self._count(record)
@@ -90,7 +92,7 @@ class Sweep:
             run = self._workspace.run(record.id)
             run.edit(status="queued", launched=time.time())
             asked = self._search.ask(record.info["trial"], record.info["params"])
-            return Trial(run, run.config, asked, settings.metric, settings.prune)
+            return Trial(run, run.config, asked, self._metric, settings.prune)
         self._numbered += 1
         asked = self._search.ask(self._numbered)
         config = self._shared.changed({"name": f"{self._context.run.record.name}-{self._numbered}"})
@@ -100,13 +102,15 @@ class Sweep:
             run = self._create(config, asked.params)
             run.edit(status="failed", launched=None, message=f"These values do not go together. {error}")
             self._tell(
-                Trial(run, config, asked, settings.metric, False),
-                conclude(run, settings.metric, pruned=False),
+                Trial(run, config, asked, self._metric, False),
+                conclude(run, self._metric, pruned=False),
             )
             return None
-        return Trial(self._create(config, asked.params), config, asked, settings.metric, settings.prune)
+        return Trial(self._create(config, asked.params), config, asked, self._metric, settings.prune)
 
     def _tell(self, trial: Trial, record: RunRecord) -> None:
+        if self._metric and record.info["metric"] != self._metric:
+            record = conclude(trial.run, self._metric, pruned=record.info["pruned"])
         curve = reported_curve(trial.run, record.info["metric"])
         self._search.tell(trial.optuna, _loss(record), record.info["pruned"], curve)
         self._count(record)
@@ -121,6 +125,7 @@ class Sweep:
         self._done.append(record)
         loss = _loss(record)
         if loss is not None:
+            self._metric = record.info["metric"]
             best_loss = _loss(self._best) if self._best else None
             if not record.info["pruned"] and (best_loss is None or loss < best_loss):
                 self._best = record

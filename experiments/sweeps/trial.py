@@ -1,9 +1,10 @@
 """Running and scoring one trial."""
 
 import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ import numpy as np
 from ...engines.loop import Iteration
 from ..config import RunConfig
 from ..context import RunContext
-from ..owner import Stopped
 from ..record import RunRecord
 from ..run import Run
 from .search import REPORT_EVERY, as_loss
@@ -29,18 +29,22 @@ class Trial:
 
 
 class _Supervisor:
-    """The callback through which a sweep prunes, pauses and stops a trial."""
+    """The callback through which a sweep prunes and interrupts a trial."""
 
     order = 1000
 
-    def __init__(self, trial: Trial, context: RunContext, attend: Callable[[RunContext], None]) -> None:
-        self._trial, self._context, self._attend = trial, context, attend
+    def __init__(self, trial: Trial, context: RunContext, wanted: Callable[[], bool]) -> None:
+        self._trial, self._context, self._wanted = trial, context, wanted
         self._first_trainer: Any = None
-        self.pruned = False
+        self.pruned = self.interrupted = False
 
     def __call__(self, iteration: Iteration) -> None:
         trial = self._trial
-        self._attend(self._context)
+        if not (self._wanted() or self._context.must_yield):
+            self.interrupted = True
+            self._context.update(message="It goes on when its sweep does.")
+            self._context.request_stop()
+            return
         # A refit that follows the validated training is not compared with other trials.
         self._first_trainer = self._first_trainer or iteration.trainer
         if not trial.prune or iteration.step % REPORT_EVERY or iteration.trainer is not self._first_trainer:
@@ -54,19 +58,19 @@ class _Supervisor:
                 self._context.request_stop()
 
 
-def run_trial(trial: Trial, threads: int, attend: Callable[[RunContext], None]) -> RunRecord:
+def run_trial(trial: Trial, threads: int, wanted: Callable[[], bool]) -> RunRecord | None:
     """Train, and put the outcome in the trial's `info`. A trial that fails raises nothing.
 
-    `attend` is called after each step. If it raises `Stopped`, the trial is left unscored for a resume to finish.
+    `wanted` is asked after each step. If not, the trial stops at a checkpoint, unscored, and the result is None.
     """
     context = RunContext(trial.run, trial.config)
-    supervisor = _Supervisor(trial, context, attend)
+    supervisor = _Supervisor(trial, context, wanted)
     context.callbacks.append(supervisor)
     with suppress(Exception), context:
         context.start(threads)
         trial.config.kind.job.run(context)
-    if trial.run.record.status == "stopped" and not context.must_yield:
-        raise Stopped
+    if supervisor.interrupted and trial.run.record.status == "stopped":
+        return None
     return conclude(trial.run, trial.metric, pruned=supervisor.pruned)
 
 
@@ -84,15 +88,15 @@ class LocalTrials:
 
     def collect(self) -> tuple[Trial, RunRecord]:
         trial = self._waiting.pop()
-        return trial, run_trial(trial, self._sweep.threads, self._attend)
-
-    def _attend(self, context: RunContext) -> None:
-        if not self._sweep.must_yield:
+        while not (record := run_trial(trial, self._sweep.threads, self._wanted)):
             self._sweep.attend()
-            return
-        context.set_status("paused")
-        self._sweep.attend()
-        context.set_status("running")
+            trial.run.edit(status="queued", launched=time.time())
+            trial = replace(trial, config=trial.run.config)
+        return trial, record
+
+    def _wanted(self) -> bool:
+        self._sweep.take_changes()
+        return not self._sweep.must_yield
 
 
 def conclude(run: Run, metric: str | None, *, pruned: bool) -> RunRecord:

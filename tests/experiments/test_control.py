@@ -6,6 +6,7 @@ import textwrap
 import numpy as np
 import psutil
 import pytest
+import safetensors.numpy
 
 from sapwood.engines.errors import InputError, SettingsError
 from sapwood.experiments import control
@@ -155,3 +156,34 @@ def test_mistakes_are_refused_before_anything_starts(workspace, config):
     with pytest.raises(InputError, match=r"absent\.csv"):
         control.launch(workspace, config(data="absent.csv", target="y"))
     assert workspace.runs() == []
+
+
+def test_a_budget_below_the_steps_already_done_is_refused(workspace, config):
+    run = control.create_run(workspace, config())
+    run.edit(status="finished", step=60, saved_step=60)
+    with pytest.raises(SettingsError, match="n_estimators: is the total, so it must be at least 60"):
+        control.resume(run, {"n_estimators": 20})
+    with pytest.raises(SettingsError, match="at least 40"):
+        control.fork(run, 40, {"n_estimators": 20})
+
+
+def test_a_resume_drops_notices_that_no_longer_hold(workspace, config):
+    run = finished(control.launch(workspace, config(n_estimators=3, refit=True)))
+    assert "trained on all" in str(run.record.notices)
+    control.resume(run, {"refit": False})
+    assert "trained on all" not in str(finished(run).record.notices)
+
+
+@pytest.mark.parametrize(("kind", "folds"), [("forest", 0), ("boosting", 2)])
+def test_a_checkpoints_indices_are_checked_before_any_kernel_sees_them(workspace, config, kind, folds):
+    run = finished(control.launch(workspace, config(kind, n_estimators=3, folds=folds)))
+    control.resume(run, {"n_estimators": 4})
+    path = finished(run).folder / "checkpoint.safetensors"
+    with safetensors.safe_open(path, "numpy") as file:
+        arrays, metadata = safetensors.numpy.load_file(path), file.metadata()
+    arrays[max(name for name in arrays if name.endswith("/left"))][0] = 10**9
+    safetensors.numpy.save_file(arrays, path, metadata)
+    control.resume(run, {"n_estimators": 5})
+    record = control.wait(run)
+    assert record.status == "failed"
+    assert "is damaged: a child is outside its tree" in record.message

@@ -1,6 +1,6 @@
 import pytest
 
-from sapwood.engines.errors import SettingsError
+from sapwood.engines.errors import InputError, SettingsError
 from sapwood.experiments import control
 from sapwood.experiments.config import make_config
 from sapwood.experiments.kinds import TRAINABLE
@@ -67,3 +67,40 @@ def test_a_metric_that_no_trial_logs_fails_the_sweep(workspace):
     record = control.wait(sweep)
     assert (record.status, record.step) == ("failed", 3)
     assert "no value of valid/nothing" in record.message
+
+
+def test_pause_and_stop_reach_a_sweep_and_its_trial(workspace, wait_for):
+    config = make_config("boosting", TABLE | {"n_estimators": 1_000_000, "early_stopping_rounds": 0})
+    sweep = launch_sweep(workspace, plan_sweep(config, {}))
+
+    def running_trial():
+        found = wait_for(lambda: [t for t in trials_of(sweep) if t.status == "running" and t.step])
+        return workspace.run(found[0].id)
+
+    first = running_trial()
+    with pytest.raises(InputError, match="Pause the sweep instead"):
+        control.pause(first)
+    control.pause(sweep)
+    assert control.wait(sweep, until=("paused",)).status == "paused"
+    assert (first.record.status, first.record.saved_step) == ("stopped", first.record.step)
+    with pytest.raises(InputError, match="Resume the sweep instead"):
+        control.resume(first)
+    control.resume(sweep)
+    assert running_trial().id == first.id
+
+    control.stop(first, force=True)
+    assert control.wait(first).status == "stopped"
+    second = running_trial()
+    control.stop(sweep, force=True)
+    assert [control.wait(run).status for run in (sweep, second)] == ["stopped", "stopped"]
+    assert not (sweep.folder / "address.json").exists()
+
+
+def test_trials_with_different_headlines_are_scored_by_one_metric(workspace):
+    config = make_config("boosting", {"data": "example:diabetes", "n_estimators": 5, "n_jobs": 1})
+    space = {"objective": ["squared", "absolute"]}
+    sweep = launch_sweep(workspace, plan_sweep(config, {"method": "grid", "space": space}))
+    assert control.wait(sweep).status == "finished", sweep.log_text()
+    first, second = trials_of(sweep)
+    assert first.headline != second.headline
+    assert first.info["metric"] == second.info["metric"] == first.headline
