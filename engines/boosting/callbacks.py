@@ -65,15 +65,17 @@ class PrintResults:
 
 @dataclass
 class RecordResults:
-    """Collect `history[split][metric]`, a list of values."""
+    """Collect `history[split][metric]`, a list of values, and `steps[split][metric]`, the round of each."""
 
     history: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    steps: dict[str, dict[str, list[int]]] = field(default_factory=dict)
     order = 20
 
     def __call__(self, iteration: Iteration) -> None:
         for name, value in iteration.results.items():
             split, _, metric = name.rpartition("/")
             self.history.setdefault(split, {}).setdefault(metric, []).append(value)
+            self.steps.setdefault(split, {}).setdefault(metric, []).append(iteration.step)
 
 
 class Schedule:

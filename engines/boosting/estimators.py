@@ -23,7 +23,10 @@ _EVAL_PARTS = ("X", "y", "sample_weight", "group", "base_margin")
 
 
 class _Boosting(BoostingSettings, TableEstimator):
-    """After `fit`: `model_`, `n_iter_`, `best_iteration_` (from 1, or None) and `evals_result_[split][metric]`."""
+    """After `fit`: `model_`, `n_iter_`, `best_iteration_` (from 1, or None) and `evals_result_[split][metric]`.
+
+    Not every set is scored every round: `evals_steps_[split][metric]` holds the round of each value.
+    """
 
     def fit(
         self,
@@ -64,11 +67,8 @@ class _Boosting(BoostingSettings, TableEstimator):
         if stop and stop.best_step:
             trainer.best_step = stop.best_step
         self.model_ = trainer.model()
-        self.n_iter_, self.best_iteration_, self.evals_result_ = (
-            trainer.step,
-            trainer.best_step,
-            recorder.history,
-        )
+        self.n_iter_, self.best_iteration_ = trainer.step, trainer.best_step
+        self.evals_result_, self.evals_steps_ = recorder.history, recorder.steps
         return self
 
     def predict_margin(self, X: Any, base_margin: Any = None) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Scoring the current margins."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 import numpy as np
 
@@ -39,9 +39,11 @@ class Evaluation:
         outputs = self._link(self._problem.margins[split].T)
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
-    def results(self) -> dict[str, float]:
+    def results(self, splits: Container[str]) -> dict[str, float]:
         results = {}
         for split, metrics in self._metrics.items():
+            if split not in splits:
+                continue
             rows, outputs = self._problem.datasets[split], self.predictions(split)
             values = {
                 name: float(metric(rows.target, outputs, rows.weight)) for name, metric in metrics.items()

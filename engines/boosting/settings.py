@@ -158,15 +158,16 @@ class BoostingSettings:
         ),
     ] = ()
     metric_period: Annotated[
-        int,
+        int | None,
         _goal(
             "Metric period",
-            "Compute metrics every this many rounds.",
+            "Compute metrics every this many rounds. If unset, evaluation sets are scored every round, and the "
+            "training rows less often on large tables: every tenth round for 500,000 rows.",
             ge=1,
             aliases=("metric_freq",),
             change="live",
         ),
-    ] = 1
+    ] = None
     eval_train: Annotated[
         bool,
         _goal(

@@ -20,6 +20,9 @@ from .settings import BoostingSettings
 from .shard import Shard, check_shardable
 from .tree_booster import TreeBooster
 
+_SCORED_ROWS_PER_ROUND = 50_000
+"""Scoring a large table's training rows costs more than growing a tree, so by default it is spread out."""
+
 
 class BoostingTrainer:
     """What callbacks reach as `iteration.trainer`.
@@ -118,8 +121,7 @@ class BoostingTrainer:
             check_weights(self.weights, len(self._problem.train))
         self._booster.boost(settings, self.step + 1, self.learning_rate)
         self.step += 1
-        due = self.step % settings.metric_period == 0 or self.step in (1, settings.n_estimators)
-        return self._evaluation.results() if due else {}
+        return self._evaluation.results([split for split in self.datasets if self._is_due(split)])
 
     def model(self) -> Any:
         return self._booster.model(best_step=self.best_step, **self._model_fields())
@@ -141,6 +143,13 @@ class BoostingTrainer:
             self.weights = state["row_weights"]
         self.step, best_step = state["steps"].tolist()
         self.best_step = best_step if best_step and self.settings.early_stopping_rounds else None
+
+    def _is_due(self, split: str) -> bool:
+        period, ends = self.settings.metric_period, [1, self.end]
+        if period is None:
+            period = max(1, self._problem.rows // _SCORED_ROWS_PER_ROUND) if split == "train" else 1
+            ends += [self.best_step + self.settings.early_stopping_rounds] if self.best_step else []
+        return self.step % period == 0 or self.step in ends
 
     def _model_fields(self) -> dict[str, Any]:
         objective = self._problem.objective

@@ -16,6 +16,7 @@ _DEFAULTS = {
     "screen_columns": False,
     "early_stopping_rounds": 0,
     "eval_train": False,
+    "metric_period": 1,
     "objective": "squared",
     "n_estimators": 10,
     "grow_policy": "depthwise",

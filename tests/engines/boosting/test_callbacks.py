@@ -11,6 +11,7 @@ from sapwood.engines.loop import train
 from sapwood.engines.metrics import logloss
 from sapwood.experiments.config import make_config
 from sapwood.experiments.control import launch, resume, wait
+from sapwood.experiments.tables.lockstep import Lockstep
 
 OVERFITTING = {"n_estimators": 200, "learning_rate": 0.5, "max_depth": 6, "early_stopping_rounds": 7}
 EXAMPLE = "sapwood.assets.examples.group_callbacks"
@@ -65,6 +66,31 @@ def test_metrics_come_every_period_for_every_set(split, trainer_for):
         f"{name}/{metric}" for name in trainer.datasets for metric in ("average_precision", "f1")
     ]
     assert results[4]["other/f1"] == results[4]["train/f1"]
+
+
+def test_many_training_rows_are_scored_less_often_unless_a_period_is_given(
+    split, trainer_for, monkeypatch, capsys
+):
+    monkeypatch.setattr("sapwood.engines.boosting.trainer._SCORED_ROWS_PER_ROUND", len(split[1]) // 3)
+    usual, every = RecordResults(), RecordResults()
+    trainer = trainer_for(*split, n_estimators=8, early_stopping_rounds=20)
+    train(trainer, [*trainer.callbacks(), usual, PrintResults()])
+    train(trainer_for(*split, n_estimators=8, metric_period=1), [every])
+    assert usual.history["valid"] == every.history["valid"]
+    losses = every.history["train"]["logloss"]
+    assert usual.history["train"]["logloss"] == [losses[step - 1] for step in (1, 3, 6, 8)]
+    assert usual.steps["train"]["logloss"] == [1, 3, 6, 8]
+    assert len(capsys.readouterr().err.splitlines()) == len(losses) == 8
+
+
+def test_folds_score_their_training_rows_in_the_round_that_stops_early(split, trainer_for, monkeypatch):
+    monkeypatch.setattr("sapwood.engines.boosting.trainer._SCORED_ROWS_PER_ROUND", 1)
+    trainers = [trainer_for(*split, **OVERFITTING, subsample=0.8, random_state=seed) for seed in (0, 1)]
+    folds, recorder = Lockstep(trainers, lambda *_: None), RecordResults()
+    assert train(folds, [*folds.callbacks(), recorder])
+    assert recorder.steps["valid"]["logloss"] == list(range(1, folds.step + 1))
+    scored = recorder.steps["train"]["logloss"]
+    assert (scored[0], scored[-1]) == (1, folds.step) and len(scored) < folds.step / 2
 
 
 def test_schedules_logging_and_saving(split, trainer_for, trained, tmp_path, capsys):
