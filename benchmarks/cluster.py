@@ -95,7 +95,7 @@ def boosting(folder: Path) -> None:
 
 def forest(folder: Path) -> None:
     write_table(folder / "rows.parquet", 800_000)
-    settings = {"n_estimators": 120, "partitions": 4, "oob_score": False}
+    settings = {"n_estimators": 200, "partitions": 4, "oob_score": False}
     (one, _), (two, run) = (train(folder, "forest", workers, **settings) for workers in (1, 2))
     size = sum(array.nbytes for array in run.model_at().trees) / settings["n_estimators"]
     header = ("Forest, ms a tree", "1 worker", "2 workers", "Gain", "MB a tree")

@@ -24,6 +24,8 @@ from ..tables.streaming import StreamedTables
 from .connection import Cluster
 from .waiting import result_of, wait_for
 
+_MOST_TREES_A_TASK = 8
+"""A task costs a few milliseconds, and its trees arrive together."""
 _PIECE_CELLS = 25_000_000
 """About the most that one task reads."""
 
@@ -41,8 +43,8 @@ class _Grower:
         self._made_from = make_builder, rows
         self._builder = make_builder(rows)
 
-    def grow(self, seed: int) -> GrownTree:
-        return self._builder.grow(seed)
+    def grow(self, seeds: list[int]) -> list[GrownTree]:
+        return [self._builder.grow(seed) for seed in seeds]
 
     def __reduce__(self) -> tuple:
         return _Grower, self._made_from
@@ -89,17 +91,18 @@ class _Partitions:
             grower = self._client.submit(
                 _Grower, make_builder, self._rows[partition], priority=-partition, pure=False
             )
+            size = min(_MOST_TREES_A_TASK, 1 + len(seeds) // 8)
+            batches = [seeds[first : first + size] for first in range(0, len(seeds), size)]
             trees.extend(
-                self._client.map(_Grower.grow, [grower] * len(seeds), seeds, priority=-partition, pure=False)
+                self._client.map(
+                    _Grower.grow, [grower] * len(batches), batches, priority=-partition, pure=False
+                )
             )
             del grower
         # Dask cancels a task once nothing refers to it, so closing this iterator frees the workers.
         while trees:
             wait_for(trees[0], self._attend)
-            ready = [trees.popleft()]
-            while trees and trees[0].done():
-                ready.append(trees.popleft())
-            yield from self._client.gather(ready)
+            yield from trees.popleft().result()
 
 
 def forest_trainer(
