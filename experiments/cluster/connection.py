@@ -9,7 +9,7 @@ from importlib import metadata, util
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from ...engines.errors import SettingsError
+from ...engines.errors import InputError, SettingsError
 from ..environment import usable_cores
 
 if TYPE_CHECKING:
@@ -79,6 +79,12 @@ class Cluster:
         """Dask's facts on each worker, by address."""
         return dict(sorted(self.client.sync(self.client.scheduler.identity, n_workers=-1)["workers"].items()))
 
+    def answers(self) -> bool:
+        with suppress(Exception):
+            self.client.sync(self.client.scheduler.identity, callback_timeout=_CONNECT_SECONDS)
+            return True
+        return False
+
     def check(self, files: Iterable[str] = ()) -> None:
         """Raise unless every worker has this version of Sapwood, and sees each file as this machine does."""
         if not self.workers():
@@ -131,15 +137,14 @@ def describe_cluster(address: str, files: Iterable[str] = ()) -> str:
 def cluster_of(context: "RunContext", local_size: int | None = None) -> Iterator[Cluster]:
     """The run's cluster, checked, with its workers shown in the run's record. Leaving releases it."""
     context.activity("Connecting to the cluster…")
-    cluster = Cluster(context.config.resolved["cluster"], local_size or context.threads)
+    address = context.config.resolved["cluster"]
+    cluster = Cluster(address, local_size or context.threads)
     done = threading.Event()
 
     def report() -> None:
-        with suppress(OSError):
+        with suppress(Exception):  # The run itself meets and reports a lost scheduler or a full disk.
             while True:
-                context.inform(
-                    workers=[_line(address, facts) for address, facts in cluster.workers().items()]
-                )
+                context.inform(workers=[_line(worker, facts) for worker, facts in cluster.workers().items()])
                 if done.wait(_REPORT_SECONDS):
                     return
 
@@ -148,6 +153,13 @@ def cluster_of(context: "RunContext", local_size: int | None = None) -> Iterator
         cluster.check()
         reporter.start()
         yield cluster
+    except Exception as error:
+        # Whichever call came next reports the loss, each in words of its own.
+        if cluster.answers():
+            raise
+        raise InputError(
+            f"The Dask scheduler at {address} was lost. Resume the run once it is back."
+        ) from error
     finally:
         done.set()
         if reporter.is_alive():

@@ -21,7 +21,8 @@ def task_is_wanted() -> Callable[[], bool]:
     """For a long task to call on its worker. Dask cannot interrupt a task, so it must ask whether to go on."""
     worker = distributed.get_worker()
     task = worker.state.tasks[worker.get_current_task()]
-    return lambda: task.state == "executing"
+    # A worker that has lost its scheduler closes without cancelling its tasks.
+    return lambda: task.state == "executing" and worker.status.name not in ("closing", "closed")
 
 
 def result_of(future: Any, attend: Callable[[], None]) -> Any:

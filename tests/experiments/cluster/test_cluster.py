@@ -201,3 +201,23 @@ def test_a_worker_that_cannot_do_the_work_is_named(dask, tmp_path, wait_for, mon
     with pytest.raises(SettingsError, match=r"has Sapwood 0\.0\.1"):
         describe_cluster(dask.address)
     dask.kill_worker()
+
+
+def test_a_lost_scheduler_fails_the_run_and_frees_the_workers(workspace, table, tmp_path, wait_for):
+    dask = Dask(tmp_path)
+    try:
+        wait_for(lambda: dask.address)
+        dask.add_worker()
+        wait_for(dask.facts)
+        endless = {"n_estimators": 1_000_000, "early_stopping_rounds": 0, "cluster": dask.address}
+        run = control.launch(workspace, make_config("boosting", table | endless))
+        wait_for(lambda: run.metric_names() or not run.record.active)
+        dask.scheduler.kill()
+        record = control.wait(run, 120)
+        assert (record.status, record.message.startswith("The Dask scheduler at")) == ("failed", True)
+        dask.workers[0].wait(120)
+    finally:
+        dask.scheduler.kill()
+        dask.scheduler.wait()
+        while dask.workers:
+            dask.kill_worker()
