@@ -26,3 +26,9 @@ def whole_file(path: Path, *, sync: bool = True) -> Iterator[Path]:
 def write_whole(path: Path, content: bytes, *, sync: bool = True) -> None:
     with whole_file(path, sync=sync) as draft:
         draft.write_bytes(content)
+
+
+def remove_drafts(folder: Path, suffix: str) -> None:
+    """Clear up after a killed writer. Nobody else may be writing such files."""
+    for draft in folder.glob(f".{'[0-9a-f]' * 8}.*{suffix}"):
+        draft.unlink(missing_ok=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from ..engines.errors import InputError
+from ..engines.files import remove_drafts
 from .config import RunConfig
 from .cores import Cores
 from .messages import Command
@@ -29,6 +30,9 @@ class RunContext(Owner):
         self._cores = Cores(run)
         super().__init__(run)
         self._start_asked |= now
+        # What a killed worker was writing may be as large as a checkpoint.
+        for suffix in (".safetensors", ".sapwood"):
+            remove_drafts(run.folder, suffix)
 
     def take_cores(self) -> None:
         """Wait in the queue until it is this run's turn and its cores are free."""

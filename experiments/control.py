@@ -12,9 +12,11 @@ from .config import RunConfig
 from .link import command
 from .record import Change, RunRecord, Status
 from .run import Run
-from .spawn import spawn_worker
+from .spawn import kill_worker, spawn_worker
 from .steering import LABELS, differences, steered
 from .workspace import Workspace
+
+_STUCK_SECONDS = 5
 
 
 class UntrustedCodeError(InputError):
@@ -73,7 +75,17 @@ def pause(run: Run) -> None:
 def stop(run: Run, *, force: bool = False) -> None:
     """Ask a run to stop at a checkpoint after its current step, or with `force` to end at once."""
     _require_here(run)
-    command(run, "kill" if force else "stop")
+    if not force:
+        command(run, "stop")
+        return
+    try:
+        command(run, "kill", seconds=_STUCK_SECONDS)
+    except InputError:
+        if not kill_worker(run):
+            raise
+        run.edit(launched=None)
+        wait(run, _STUCK_SECONDS)
+        run.edit(status="stopped", message="It did not answer, so its process was killed.")
 
 
 def start_now(run: Run) -> None:
@@ -161,13 +173,19 @@ def fork(
 
 def trash(run: Run) -> None:
     """Move a run that has ended, with a sweep's trials, to the trash."""
-    if (record := run.record).active:
-        raise InputError(f"Run {record.name} is {record.status}. Stop it before deleting it.")
-    _set_trashed(run, True)
+    for member in _deletable(run):
+        member.edit(trashed=True)
+
+
+def erase(run: Run) -> None:
+    """Delete for good what `trash` would move. It writes nothing, so it can make room on a full disk."""
+    for member in _deletable(run):
+        run.workspace.discard(member)
 
 
 def restore(run: Run) -> None:
-    _set_trashed(run, False)
+    for member in _with_trials(run):
+        member.edit(trashed=False)
 
 
 def wait(run: Run, seconds: float = math.inf, *, until: tuple[Status, ...] = ()) -> RunRecord:
@@ -178,12 +196,18 @@ def wait(run: Run, seconds: float = math.inf, *, until: tuple[Status, ...] = ())
     return record
 
 
-def _set_trashed(run: Run, trashed: bool) -> None:
-    if run.edit(trashed=trashed).kind == "sweep":
-        workspace = run.workspace
-        for record in workspace.runs(trashed=not trashed):
-            if record.sweep == run.id:
-                workspace.run(record.id).edit(trashed=trashed)
+def _with_trials(run: Run) -> list[Run]:
+    workspace = run.workspace
+    records = workspace.changes()[1] if run.record.kind == "sweep" else []
+    return [run, *(workspace.run(record.id) for record in records if record.sweep == run.id)]
+
+
+def _deletable(run: Run) -> list[Run]:
+    members = _with_trials(run)
+    for member in members:
+        if (record := member.record).active:
+            raise InputError(f"Run {record.name} is {record.status}. Stop it before deleting it.")
+    return members
 
 
 def _relabel(run: Run, changed: dict[str, Any]) -> dict[str, Any]:

@@ -10,8 +10,6 @@ from .messages import Command, News, Order, Received, decode_news, encode
 from .run import Run
 from .sockets import Address, connect, read_address
 
-_PATIENCE_SECONDS = 30
-
 
 class Watcher:
     """A DEALER socket to a run's owner. Use it from one thread."""
@@ -39,14 +37,14 @@ class Watcher:
         self._socket.close()
 
 
-def command(run: Run, order: Order, values: dict[str, str] | None = None) -> bool:
+def command(run: Run, order: Order, values: dict[str, str] | None = None, seconds: float = 30) -> bool:
     """Give a run's owner an order and wait until it has it. False if the run ended first."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + seconds
     watcher = None
     try:
         while run.record.active:
             if time.monotonic() > deadline:
-                raise InputError(f"Run {run.id} has not answered for {_PATIENCE_SECONDS} s.")
+                raise InputError(f"Run {run.id} has not answered for {seconds} s.")
             address = read_address(run.folder)
             if address and (watcher is None or watcher.address != address):
                 if watcher:

@@ -5,16 +5,19 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from ..engines.errors import InputError
 from .run import Run
 
+_WORKER = f"{__package__}.worker"
+
 
 def spawn_worker(run: Run, *, now: bool) -> None:
     # -P keeps the working folder off the import path, where a user's own random.py would shadow Python's.
-    command = [sys.executable, "-P", "-u", "-m", f"{__package__}.worker", str(run.folder), *(["--now"] * now)]
+    command = [sys.executable, "-P", "-u", "-m", _WORKER, str(run.folder), *(["--now"] * now)]
     detached: dict[str, Any] = {"start_new_session": True}
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
@@ -30,6 +33,19 @@ def spawn_worker(run: Run, *, now: bool) -> None:
             **detached,
         )
     threading.Thread(target=_report_exit, args=(run, process), name="sapwood-reaper", daemon=True).start()
+
+
+def kill_worker(run: Run) -> bool:
+    """False if the run has no worker on this machine. It is known by its command line, as process ids are reused."""
+    import psutil
+
+    for process in psutil.process_iter(["cmdline"]):
+        for module, folder in pairwise(process.info["cmdline"] or ()):
+            if module == _WORKER and Path(folder).resolve() == run.folder.resolve():
+                with suppress(psutil.Error):
+                    process.kill()
+                    return True
+    return False
 
 
 def _report_exit(run: Run, process: subprocess.Popen) -> None:

@@ -112,19 +112,27 @@ def tag(
 def delete(
     runs: Annotated[list[str] | None, typer.Argument(metavar="RUN...")] = None,
     empty_trash: Annotated[
-        bool, typer.Option("--empty-trash", help="Delete all that is in the trash for good.")
+        bool, typer.Option("--empty-trash", help="Delete them, and all that is in the trash, for good.")
     ] = False,
 ) -> None:
     """Move runs to the trash."""
-    from ...experiments.control import trash
+    from ...experiments.control import erase, trash
 
     if not runs and not empty_trash:
         raise InputError("Name a run to delete.")
     workspace = Workspace()
-    for run in [workspace.run(reference) for reference in runs or ()]:
-        trash(run)
-    if empty_trash:
-        print(f"Deleted {workspace.empty_trash()} runs for good.", file=sys.stderr)
+    named = [workspace.run(reference) for reference in runs or ()]
+    if not empty_trash:
+        for run in named:
+            trash(run)
+        return
+    before = len(workspace.changes()[1])
+    for run in named:
+        # A trial may have gone with its sweep.
+        if run.folder.exists():
+            erase(run)
+    workspace.empty_trash()
+    print(f"Deleted {before - len(workspace.changes()[1])} runs for good.", file=sys.stderr)
 
 
 def restore(run: RunName) -> None:

@@ -39,6 +39,8 @@ def test_a_run_from_training_to_the_trash(workspace):
     assert "first" not in sapwood("runs")
     sapwood("restore", "first")
     assert "max_depth" in sapwood("show", "second")
+    sapwood("delete", "second", "--empty-trash")
+    assert [folder.name for folder in (workspace.folder / "runs").iterdir()] == [run_id]
 
 
 def test_ctrl_c_stops_at_a_checkpoint(workspace, wait_for):

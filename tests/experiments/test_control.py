@@ -95,9 +95,11 @@ def test_stopping_and_killing_change_nothing_in_the_end(workspace, config, wait_
     assert run.record.status == "crashed"
 
     steps = int(run.series(stopped.headline).steps[-1]) + 30
+    (draft := run.folder / ".0123abcd.checkpoint.safetensors").touch()
     control.resume(run, {"n_estimators": steps})
     assert_same_result(finished(run), finished(control.launch(workspace, config(kind, n_estimators=steps))))
     assert len(run.frame(superseded=True)) > len(run.frame())
+    assert not draft.exists()
 
 
 def test_a_fork_carries_on_from_the_cursor(workspace, config):
@@ -187,3 +189,15 @@ def test_a_checkpoints_indices_are_checked_before_any_kernel_sees_them(workspace
     record = control.wait(run)
     assert record.status == "failed"
     assert "is damaged: a child is outside its tree" in record.message
+
+
+def test_force_ends_a_worker_that_does_not_answer(workspace, config, wait_for, monkeypatch):
+    monkeypatch.setattr(control, "_STUCK_SECONDS", 0.5)
+    run = control.launch(workspace, config(n_estimators=100_000))
+    wait_for(lambda: run.record.status == "running")
+    worker = worker_of(run)
+    worker.suspend()
+    wait_for(lambda: worker.status() == psutil.STATUS_STOPPED)
+    control.stop(run, force=True)
+    wait_for(lambda: not worker.is_running())
+    assert run.record.status == "stopped"
