@@ -165,7 +165,7 @@ class ShardedBoosting:
         rounds, least = self.settings.early_stopping_rounds, self.settings.early_stopping_min_delta
         return (
             []
-            if self._ready.rises is None
+            if self._ready.rises is None or not rounds
             else [EarlyStopping(rounds, self.headline, self._ready.rises, least)]
         )
 

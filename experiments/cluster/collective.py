@@ -16,7 +16,7 @@ _WAIT = timedelta(minutes=30)
 """How long to wait for another shard's sums, which may be compiling. A lost shard is noticed at once."""
 
 
-class _SchedulerStore(torch.distributed.Store):
+class _SchedulerStore(torch.distributed.Store):  # pyright: ignore[reportPrivateImportUsage]
     """gloo's meeting point, kept by the Dask scheduler, so that no further port has to listen."""
 
     def __init__(self, name: str) -> None:
@@ -29,7 +29,8 @@ class _SchedulerStore(torch.distributed.Store):
         self.own[-1].set(bytes(value))
 
     def get(self, key: str) -> bytes:
-        return distributed.Variable(f"{self._name}/{key}", self._client).get(_MEET.total_seconds())
+        variable: Any = distributed.Variable(f"{self._name}/{key}", self._client)
+        return variable.get(_MEET.total_seconds())
 
     def wait(self, keys: list[str], timeout: Any = None) -> None:
         for key in keys:
