@@ -5,7 +5,7 @@ Dask redoes whatever a lost worker held, and each task gives the same result whe
 
 import operator
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from typing import Any
 
 import numpy as np
@@ -85,7 +85,9 @@ class _Partitions:
             whole if rows is None else self._client.submit(Dataset.take, whole, rows), self._attend
         )
 
-    def grow(self, make_builder: Callable[[Dataset], Any], plan: dict[int, list[int]]) -> Iterator[GrownTree]:
+    def grow(
+        self, make_builder: Callable[[Dataset], Any], plan: dict[int, list[int]]
+    ) -> Generator[GrownTree, None, None]:
         trees: deque[Any] = deque()
         for partition, seeds in plan.items():
             grower = self._client.submit(
