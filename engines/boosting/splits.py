@@ -279,7 +279,7 @@ def settle(growth: Growth, group: Int64s, size: int, choice: Choice, scratch: Sc
     if categorical:
         call(growth.rank_categories, growth, group, size, feature, scratch)
     length = _candidates(growth, feature, scratch)
-    next_filled, balance = bins, 0.0
+    next_filled, left, total = bins, 0.0, 0.0
     for member in range(size):
         node = growth.nodes[group[member]]
         _load_candidates(growth, group[member], feature, variant, scratch)
@@ -288,7 +288,7 @@ def settle(growth: Growth, group: Int64s, size: int, choice: Choice, scratch: Sc
         if scratch.gains[position] > 0:
             node.feature, node.gain = feature, scratch.gains[position] + growth.least_gain
             node.left_gradient, node.left_hessian = scratch.gradients[position], scratch.hessians[position]
-            balance += 2 * node.left_hessian - scratch.hessians[length]
+            left, total = left + node.left_hessian, total + scratch.hessians[length]
             for code in range(position + 1, min(next_filled, length)):
                 if (
                     scratch.hessians[code] != node.left_hessian
@@ -296,9 +296,11 @@ def settle(growth: Growth, group: Int64s, size: int, choice: Choice, scratch: Sc
                 ):
                     next_filled = code
                     break
-    # The threshold goes halfway across any empty bins, and where nothing was missing, gaps follow the crowd.
-    high = bins - 1 if next_filled == bins else (position + next_filled - 1) // 2
-    missing_left = variant != 0 if _has_missing(growth, group, size, feature) else balance > 0
+    # The sides share any empty bins by weight, so that a leaf around one outlier claims little unseen ground.
+    # Where nothing was missing, gaps follow the crowd too.
+    share = left / total if total > 0 else 0.5
+    high = bins - 1 if next_filled == bins else position + int(share * (next_filled - 1 - position) + 0.5)
+    missing_left = variant != 0 if _has_missing(growth, group, size, feature) else share > 0.5
     for member in range(size):
         node = growth.nodes[group[member]]
         node.low, node.high, node.set_start, node.set_mask = 1 - missing_left, high, 0, 0

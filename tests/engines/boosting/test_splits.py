@@ -184,6 +184,20 @@ def test_an_unseen_category_goes_where_a_missing_one_does(table, trained):
     assert len(flags) and ((flags & MISSING_LEFT > 0) == (flags & UNSEEN_LEFT > 0)).all()
 
 
+@pytest.mark.parametrize(
+    ("low_rows", "high_rows", "last_low"), [(1, 99, 0), (50, 50, 5), (80, 20, 8), (99, 1, 10)]
+)
+def test_a_splits_sides_share_the_empty_bins_between_them_by_weight(trained, low_rows, high_rows, last_low):
+    # The root sets apart the rows that fill bins 1 to 10, which leaves those bins empty in its other child.
+    between = [(1, value, -1000) for value in range(1, 11)] * 10
+    cells = np.array([(0, 0, 0)] * low_rows + [(0, 11, 100)] * high_rows + between, float)
+    schema = Schema((Feature("a"), Feature("b")), "regression")
+    rows = Dataset(cells[:, :2].astype(np.float32), cells[:, 2].copy())
+    model = trained(schema, rows, n_estimators=1, max_depth=2, reg_lambda=0).model()
+    margins = model.margins(np.array([(0, value) for value in range(12)], np.float32))[:, 0]
+    assert np.flatnonzero(np.diff(margins)).tolist() == [last_low]
+
+
 def test_gaps_first_seen_in_prediction_follow_most_rows(trained):
     matrix = np.arange(100, dtype=np.float32)[:, None]
     for cut in (20, 80):
