@@ -211,6 +211,8 @@ class Actions:
         each, current = self._for_selected, self._for_current
 
         def can_resume(record: RunRecord) -> bool:
+            if record.hosted:
+                return False
             return record.status == "paused" or (
                 _is_launched(record) and record.status in ("stopped", "failed", "crashed")
             )
@@ -222,7 +224,7 @@ class Actions:
             "pause",
             "Pause",
             commands.pause,
-            lambda r: r.status in ("running", "queued"),
+            lambda r: r.status in ("running", "queued") and not r.hosted,
             icon="pause",
             key="Ctrl+P",
             tip="Pause, freeing its cores",
