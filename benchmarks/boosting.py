@@ -115,9 +115,9 @@ def speed(cases: list[str], repeats: int) -> None:
     )
 
 
-def outliers() -> tuple[Table, Setup]:
+def outliers(seed: int = 0) -> tuple[Table, Setup]:
     """One training row in 10,000 has a target of 1e9."""
-    table = tables.regression(200_000)
+    table = tables.regression(200_000, seed=seed)
     table.train_target[::10_000] = 1e9
     return table, Setup("regression")
 
@@ -133,23 +133,23 @@ def uneven_weights() -> tuple[Table, Setup]:
     return tables.binary(200_000), Setup(weight=10 ** np.random.default_rng(0).uniform(-3, 3, 200_000))
 
 
-def rare_positives() -> tuple[Table, Setup]:
+def rare_positives(seed: int = 0) -> tuple[Table, Setup]:
     def label(matrix: np.ndarray, random: np.random.Generator) -> np.ndarray:
         score = 4 * tables.signal(matrix) + random.logistic(size=len(matrix))
         return score > np.quantile(score, 1 - 1e-4)
 
-    return tables.generated(2_000_000, 20, 4_000_000, label), Setup()
+    return tables.generated(2_000_000, 20, 4_000_000, label, seed), Setup()
 
 
-def with_same_bins(make: Callable[[], tuple[Table, Setup]]) -> tuple[Table, Setup]:
+def with_same_bins(make: Callable[[int], tuple[Table, Setup]], seed: int = 0) -> tuple[Table, Setup]:
     """Rounded to under 255 values a column, so that where each library cuts its bins plays no part."""
-    table, setup = make()
+    table, setup = make(seed)
     for matrix in (table.train, table.test):
         np.floor(np.clip(matrix, -3, 5) * 30, out=matrix)
     return table, setup
 
 
-ACCURACY_CASES: dict[str, tuple[str, Callable[[], tuple[Table, Setup]]]] = {
+ACCURACY_CASES: dict[str, tuple[str, Callable[..., tuple[Table, Setup]]]] = {
     "outliers": ("Scattered targets of 1e9: RMSE on ordinary rows", outliers),
     "outliers-binned": ("The same, on equal bins", partial(with_same_bins, outliers)),
     "sentinels": ("Targets of 1e9 that a column gives away: RMSE on ordinary rows", sentinels),
@@ -160,19 +160,53 @@ ACCURACY_CASES: dict[str, tuple[str, Callable[[], tuple[Table, Setup]]]] = {
 }
 
 
+SEEDED_CASES: dict[str, tuple[str, Callable[[int], tuple[Table, Setup]], int]] = {
+    "regression-seeds": (
+        "Regression 500k×28, depth 6: RMSE",
+        lambda seed: (tables.regression(500_000, seed=seed), Setup("regression")),
+        8,
+    ),
+    "outliers-seeds": (*ACCURACY_CASES["outliers"], 16),
+    "outliers-binned-seeds": (*ACCURACY_CASES["outliers-binned"], 8),
+    "rare-seeds": (*ACCURACY_CASES["rare"], 5),
+}
+"""Cases in which one table says little, each with its number of seeds. Seed 0 is the table used above."""
+
+
+def scores(case: str, table: Table, setup: Setup) -> list[float]:
+    """Sapwood's and XGBoost's."""
+    return [
+        average_precision(table.test_target, predict(table.test))
+        if case.startswith("rare")
+        else holdout_loss(table, setup, predict)
+        for predict in (peers.sapwood(table, setup), peers.xgboost(table, setup))
+    ]
+
+
 def accuracy(cases: list[str]) -> None:
     def row(case: str) -> list[Any]:
         title, make = ACCURACY_CASES[case]
-        table, setup = make()
-        ours, theirs = (
-            average_precision(table.test_target, predict(table.test))
-            if case.startswith("rare")
-            else holdout_loss(table, setup, predict)
-            for predict in (peers.sapwood(table, setup), peers.xgboost(table, setup))
-        )
+        ours, theirs = scores(case, *make())
         return [title, ours, theirs, f"{ours / theirs - 1:+.2%}"]
 
     print_table(["Hard cases", "Sapwood", "XGBoost", "Difference"], map(row, cases))
+
+
+def over_seeds(cases: list[str]) -> None:
+    def row(case: str) -> list[Any]:
+        title, make, seeds = SEEDED_CASES[case]
+        ours, theirs = np.transpose([scores(case, *make(seed)) for seed in range(seeds)])
+        gap, error = ours.mean() / theirs.mean() - 1, (ours - theirs).std(ddof=1) / seeds**0.5 / theirs.mean()
+        return [
+            title,
+            *(f"{values.mean():.4g} ± {values.std(ddof=1):.2g}" for values in (ours, theirs)),
+            f"{gap:+.2%}",
+            f"{error:.2%}",
+            ", ".join(f"{each:+.1%}" for each in ours / theirs - 1),
+        ]
+
+    header = ["Mean ± deviation", "Sapwood", "XGBoost", "Difference", "Its standard error", "By seed, from 0"]
+    print_table(header, map(row, cases))
 
 
 def peak_megabytes(library: str, folder: Path) -> tuple[float, float]:
@@ -222,7 +256,7 @@ def scaling(repeats: int) -> None:
 
 
 def main() -> None:
-    known = [*SPEED_CASES, *ACCURACY_CASES, "memory", "scaling", "defaults"]
+    known = [*SPEED_CASES, *ACCURACY_CASES, *SEEDED_CASES, "memory", "scaling", "defaults"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -237,6 +271,8 @@ def main() -> None:
         speed(chosen, options.repeats)
     if chosen := [case for case in cases if case in ACCURACY_CASES]:
         accuracy(chosen)
+    if chosen := [case for case in cases if case in SEEDED_CASES]:
+        over_seeds(chosen)
     if "memory" in cases:
         memory()
     if "scaling" in cases:

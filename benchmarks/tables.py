@@ -60,8 +60,11 @@ def binary(rows: int, columns: int = 28, test_rows: int = 200_000, missing: floa
     return generated(rows, columns, test_rows, label)
 
 
-def regression(rows: int, columns: int = 28, test_rows: int = 200_000) -> Table:
-    return generated(rows, columns, test_rows, lambda x, random: signal(x) + 0.7 * random.normal(size=len(x)))
+def regression(rows: int, columns: int = 28, test_rows: int = 200_000, seed: int = 0) -> Table:
+    def label(matrix: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        return signal(matrix) + 0.7 * random.normal(size=len(matrix))
+
+    return generated(rows, columns, test_rows, label, seed)
 
 
 def multiclass(rows: int, classes: int = 7, columns: int = 28, test_rows: int = 100_000) -> Table:
@@ -73,9 +76,13 @@ def multiclass(rows: int, classes: int = 7, columns: int = 28, test_rows: int = 
 
 
 def generated(
-    rows: int, columns: int, test_rows: int, label: Callable[[np.ndarray, np.random.Generator], np.ndarray]
+    rows: int,
+    columns: int,
+    test_rows: int,
+    label: Callable[[np.ndarray, np.random.Generator], np.ndarray],
+    seed: int = 0,
 ) -> Table:
-    random = np.random.default_rng([rows, columns])
+    random = np.random.default_rng([rows, columns, seed])
     matrix = measurements(rows + test_rows, columns, random)
     target = label(matrix, random).astype(np.float32)
     return Table(matrix[:rows], target[:rows], matrix[rows:], target[rows:])
