@@ -148,7 +148,8 @@ class BoostingTrainer:
         period, ends = self.settings.metric_period, [1, self.end]
         if period is None:
             period = max(1, self._problem.rows // _SCORED_ROWS_PER_ROUND) if split == "train" else 1
-            ends += [self.best_step + self.settings.early_stopping_rounds] if self.best_step else []
+            if self.best_step and self.settings.early_stopping_rounds:
+                ends.append(self.best_step + self.settings.early_stopping_rounds)
         return self.step % period == 0 or self.step in ends
 
     def _model_fields(self) -> dict[str, Any]:
