@@ -12,7 +12,8 @@ from typing import Any, Protocol
 
 import numpy as np
 from numba import types
-from numba.extending import overload_method
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import infer_getattr, overload_method
 
 from ..jit import kernel
 
@@ -76,6 +77,16 @@ def _expose(name: str) -> None:
     overload_method(types.BaseNamedTuple, name, **options)(find)
 
 
+class _FieldsFirst(AttributeTemplate):
+    """The methods are seen on every NamedTuple in the process, where they must not hide a field of the same name."""
+
+    def generic_resolve(self, kind: Any, name: str) -> Any:
+        return kind[kind.fields.index(name)] if name in kind.fields else None
+
+
+# numba tries these two classes' templates before those of their base.
+for _kind in (types.NamedTuple, types.NamedUniTuple):
+    infer_getattr(type("_FieldsFirst", (_FieldsFirst,), {"key": _kind}))
 for _name in (*REQUIRED_METHODS, "sensible_moves", "foresee", "features", "ownership"):
     _expose(_name)
 
