@@ -93,7 +93,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=["memory", "nsl-kdd"])
     parser.add_argument("--data", type=Path)
-    parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("--rows", type=int, default=13_000_000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         if "memory" in arguments.cases:

@@ -100,7 +100,7 @@ def overhead(folder: Path, _: str) -> None:
     matrix = measurements(500_000, 28, generator)
     target = (signal(matrix) + generator.normal(size=len(matrix)) > 0).astype(int)
     pl.DataFrame(matrix).with_columns(y=target).write_parquet(folder / "rows.parquet")
-    shared = {"n_estimators": 200, "max_depth": 8, "early_stopping_rounds": 0, "n_jobs": THREADS}
+    shared = {"n_estimators": 400, "max_depth": 8, "early_stopping_rounds": 0, "n_jobs": THREADS}
     config = make_config(
         "boosting", {"data": folder / "rows.parquet", "target": "y", "valid_fraction": 0, **shared}
     )
@@ -129,7 +129,7 @@ def overhead(folder: Path, _: str) -> None:
     rounds = [{name: job() for name, job in jobs.items()} for _ in range(3)]
     seconds = {name: statistics.median(each[name] for each in rounds) for name in jobs}
     rows = ((name, value, f"{value / seconds['Estimator'] - 1:+.1%}") for name, value in seconds.items())
-    print_table(("200 rounds on 500k×28", "Seconds", "Added"), rows)
+    print_table(("400 rounds on 500k×28", "Seconds", "Added"), rows)
 
 
 def sweep(folder: Path, _: str) -> None:

@@ -17,7 +17,7 @@ import zmq
 from ..engines.errors import InputError
 from ..engines.files import write_whole
 from .broadcast import Broadcaster
-from .environment import UsageMeter, describe_environment
+from .environment import UsageMeter, describe_environment, usable_cores
 from .locks import try_lock
 from .messages import Command, Progress, Published
 from .metric_log import MetricWriter
@@ -26,7 +26,7 @@ from .record import Status, encode_record
 from .run import Run
 from .sockets import forget_address, publish_address
 
-_WATCHED_MS, _UNWATCHED_MS = 15, 250
+_WATCHED_MS, _BUSY_MS, _UNWATCHED_MS = 15, 100, 250
 """How often the thread looks for news. Looking, not being woken, is what keeps `log` to one system call."""
 _RESERVE_BYTES = 1 << 17
 _MOST_NOTICES = 20
@@ -213,7 +213,7 @@ class Owner:
         poller.register(self._broadcaster.listener.socket, zmq.POLLIN)
         poller.register(self._closing.fileno(), zmq.POLLIN)
         chores = [Paced(self._store, 0.5), Paced(self._sample_usage, 2), Paced(self._write_environment, 2)]
-        while self._closing.fileno() not in dict(poller.poll(_WATCHED_MS if self.watched else _UNWATCHED_MS)):
+        while self._closing.fileno() not in dict(poller.poll(self._look_ms())):
             for command in self._broadcaster.commands():
                 self._obey(command)
             # A full disk is for the training thread to meet and report; this one must go on answering.
@@ -221,6 +221,12 @@ class Owner:
                 self._tell()
                 for chore in chores:
                     chore()
+
+    def _look_ms(self) -> int:
+        """A run that holds every core tells less often, as its watchers' time would be taken from training."""
+        if not self.watched:
+            return _UNWATCHED_MS
+        return _BUSY_MS if self._record.threads >= usable_cores() else _WATCHED_MS
 
     def _tell(self) -> None:
         if not self.watched:

@@ -29,7 +29,7 @@ from .usage import TITLES, usage_lines
 
 _SMOOTHINGS = (0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999)
 _LEAST_FRAME_SECONDS = 0.016
-_REST = {False: 0.25, True: 12.0}
+_REST = {False: 0.25, True: 20.0}
 """How many times a live frame's cost to wait before the next, by whether training needs every core."""
 
 

@@ -77,8 +77,7 @@ def test_absent_entries_can_be_missing_as_in_xgboost(table, trained):
 def test_the_linear_booster_equals_gblinear(table, trained, values):
     schema, rows = table(classes=2 * ("objective" in values))
     values = {"booster": "gblinear", "base_score": 0.5, "reg_lambda": 0} | values
-    with pytest.warns(UserWarning, match="max_depth"):
-        expected = xgboost_model(rows, updater="coord_descent", **values)[1]
+    expected = xgboost_model(rows, updater="coord_descent", max_depth=None, **values)[1]
     trainer = trained(schema, rows, **values)
     np.testing.assert_allclose(trainer.margins(), expected, **CLOSE)
     np.testing.assert_allclose(trainer.model().margins(rows.features)[:, 0], expected, **CLOSE)
