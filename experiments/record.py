@@ -92,10 +92,15 @@ class RunRecord(msgspec.Struct, kw_only=True):
         return self.sweep is not None and "score" not in self.info
 
     @property
+    def scored_by(self) -> Literal["best", "last"]:
+        """A forest predicts with all its trees, so an early dip in its curve is luck and not its score."""
+        return "last" if self.kind == "forest" else "best"
+
+    @property
     def score(self) -> float | None:
-        """The headline metric's best value."""
+        """The headline metric's value that stands for the run."""
         summary = self.metrics.get(self.headline)
-        return summary.best if summary else None
+        return getattr(summary, self.scored_by) if summary else None
 
 
 def _plain(value: Any) -> Any:

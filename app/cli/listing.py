@@ -31,7 +31,7 @@ def runs(
     if as_json:
         _print_json([_plain(record) for record in records])
     elif records:
-        _print_table([("ID", "NAME", "KIND", "STATUS", "STEP", "BEST", "CREATED"), *map(_row, records)])
+        _print_table([("ID", "NAME", "KIND", "STATUS", "STEP", "SCORE", "CREATED"), *map(_row, records)])
     else:
         print("No runs match." if query or trash else "No runs yet. Try: sapwood demo", file=sys.stderr)
 

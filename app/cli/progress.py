@@ -92,5 +92,6 @@ def _outcome(run: Run, record: RunRecord) -> str:
         f"{record.name} {record.status} at {step_name} {record.step} after {duration_text(record.seconds)}."
     )
     if summary := record.metrics.get(record.headline):
-        line += f" Best {record.headline}: {number_text(summary.best)}, at {step_name} {summary.best_step}."
+        where = f", at {step_name} {summary.best_step}" * (record.scored_by == "best")
+        line += f" {record.scored_by.title()} {record.headline}: {number_text(record.score)}{where}."
     return f"{line} {record.message}".strip()

@@ -90,7 +90,7 @@ class Header(QWidget):
             )
         )
         self.score.setText(score_text(record))
-        self.headline.setText(f"best {record.headline}" if record.score is not None else "")
+        self.headline.setText(f"{record.scored_by} {record.headline}" if record.score is not None else "")
         count = len(record.notices)
         self._notices_button.setText(f"{count} note{'s' * (count != 1)}")
         self._notices_button.setToolTip(as_html("\n".join(record.notices)))

@@ -113,6 +113,10 @@ def test_many_processes_write_at_once(workspace):
     assert [(r.status, r.metrics["x"].last) for r in workspace.runs()] == [("finished", 199)] * 12
 
 
+def test_a_forest_is_scored_by_all_its_trees(three):
+    assert [run.edit(headline="valid/auc").score for run in three] == pytest.approx([0.95, 0.85, 0.82])
+
+
 def test_runs_read_back_as_a_frame(workspace, three):
     frame = workspace.frame("kind:boosting").sort("name")
     assert frame.select("config/max_depth", "best/valid/auc").rows() == [(8, 0.95), (3, 0.85)]
