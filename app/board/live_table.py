@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..inspection.table import Column, Table
+from ..widgets.table import Column, Table
 
 
 class LiveTable(Table):

@@ -1,6 +1,7 @@
 """A leaderboard over parallel coordinates and a scatter plot, which Compare and a sweep's tab both show."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QSplitter, QWidget
@@ -8,11 +9,13 @@ from PySide6.QtWidgets import QComboBox, QSplitter, QWidget
 from ...experiments.comparison import axis_of, differing_settings, ranked, shared_metrics, validation_groups
 from ...experiments.query import value_of
 from ...experiments.record import RunRecord
+from .. import theme
 from ..runs.wording import value_text
 from ..widgets.controls import STRETCH, Segments, card, column, row
 from ..widgets.labels import Label
 from ..widgets.numbers import duration_text, number_text
-from .run_grid import Column, RunGrid
+from ..widgets.table import Column
+from .leaderboard import Leaderboard
 from .run_plots import ParallelCoordinates, Scatter
 
 _MOST_AXES = 7
@@ -28,7 +31,7 @@ class Board(QWidget):
         self.rank_by, self.across = _chooser("Rank by"), _chooser("Scatter against")
         self.which = Segments("Metric values", ["Best", "Last"])
         self.warning = Label(tone="warning", wrap=True)
-        self.leaderboard = RunGrid("Leaderboard")
+        self.leaderboard = Leaderboard()
         self.parallel, self.scatter = ParallelCoordinates(), Scatter()
         for chooser in (self.rank_by, self.across):
             chooser.activated.connect(self._redraw)
@@ -81,14 +84,19 @@ class Board(QWidget):
             * mixed
         )
         score = f"{which}/{metric}"
-        columns: list[Column] = [
-            ("Run", lambda record: record.name),
-            (metric, lambda record: number_text(value_of(record, score))),
-            *([("Rows", lambda record: str(groups.get(record.id, "?")))] if mixed else []),
-            *((key, lambda record, key=key: value_text(record.config.get(key))) for key in settings),
-            ("Status", lambda record: "pruned" if record.info.get("pruned") else record.status),
-            ("Steps", lambda record: f"{record.step:,}"),
-            ("Time", lambda record: duration_text(record.seconds)),
+
+        def of_runs(title: str, text: Callable[[RunRecord], str], **options: Any) -> Column:
+            return Column(title, lambda at: text(records[at]), **options)
+
+        columns = [
+            Column("#", lambda at: str(at + 1), width=44, numeric=True, tip="Place"),
+            of_runs("Run", lambda record: record.name, swatch=lambda at: theme.run_colour(records[at])),
+            of_runs(metric, lambda record: number_text(value_of(record, score))),
+            *([of_runs("Rows", lambda record: str(groups.get(record.id, "?")))] if mixed else []),
+            *(of_runs(key, lambda record, key=key: value_text(record.config.get(key))) for key in settings),
+            of_runs("Status", lambda record: "pruned" if record.info.get("pruned") else record.status),
+            of_runs("Steps", lambda record: f"{record.step:,}"),
+            of_runs("Time", lambda record: duration_text(record.seconds)),
         ]
         self.leaderboard.show_runs(records, columns)
         # A setting that only some kinds of run have says little, so those that all have get the axes.

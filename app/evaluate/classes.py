@@ -9,8 +9,8 @@ from ...experiments.inspection.subject import Scoring
 from .. import theme
 from ..inspection.inks import count_text, percent_text
 from ..inspection.plots import Captioned, Chart
-from ..inspection.table import Column, Table
 from ..widgets.controls import column
+from ..widgets.table import Column, Table
 from .confusion import ConfusionChart
 from .page import Page, stacked
 from .threshold import ThresholdControl

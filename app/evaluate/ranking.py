@@ -7,8 +7,8 @@ from ...experiments.inspection.evaluation import NDCG_DEPTH, RankEvaluation
 from ...experiments.inspection.subject import Scoring
 from .. import theme
 from ..inspection.plots import Captioned, Chart
-from ..inspection.table import Column, Table
 from ..widgets.numbers import number_text
+from ..widgets.table import Column, Table
 from .page import Page
 from .tiles import figure_text
 

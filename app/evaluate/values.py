@@ -8,8 +8,8 @@ from ...experiments.inspection.subject import Scoring
 from .. import theme
 from ..inspection.inks import signed_text
 from ..inspection.plots import Captioned, Chart
-from ..inspection.table import Column
 from ..widgets.numbers import number_text
+from ..widgets.table import Column
 from .page import Page
 
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from ...experiments.inspection.subject import Scoring
 from ..inspection.plots import Captioned
 from ..inspection.rows import table_columns
-from ..inspection.table import Column, Table
+from ..widgets.table import Column, Table
 
 
 class WorstRows(Captioned):

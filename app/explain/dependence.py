@@ -14,9 +14,9 @@ from .. import theme
 from ..inspection.chooser import Chooser
 from ..inspection.legend import Legend
 from ..inspection.plots import Captioned, Chart
-from ..inspection.table import Column, Table
 from ..widgets.controls import column
 from ..widgets.numbers import number_text
+from ..widgets.table import Column, Table
 from ..widgets.ticks import round_step, tick_text
 from .colouring import dot_colours
 

@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt, Signal
 from ...engines.trees.importances import permutation_metric
 from ...experiments.inspection.explanation import Explanation
 from ..inspection.inks import percent_text
-from ..inspection.table import Column, Table
 from ..widgets.numbers import number_text
+from ..widgets.table import Column, Table
 
 
 class ImportanceTable(Table):

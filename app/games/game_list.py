@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
 from ...engines.selfplay.records import Games
 from ...experiments.play.browsing import GameFilter, opponent_text, outcome_text
 from ..board.live_table import LiveTable
-from ..inspection.table import Column
 from ..widgets.controls import STRETCH, column, row
 from ..widgets.labels import ElidedLabel, Label
+from ..widgets.table import Column
 
 if TYPE_CHECKING:
     from ...engines.games.game import Game

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 from ...experiments.play.browsing import Openings, popular_openings
 from .. import theme
 from ..board.live_table import LiveTable
-from ..inspection.table import Column
 from ..widgets.controls import STRETCH, column, row
 from ..widgets.labels import ElidedLabel, Label, as_html
 from ..widgets.plot import Plot, pen, pg
+from ..widgets.table import Column
 
 if TYPE_CHECKING:
     from ...engines.games.game import Game

@@ -19,10 +19,10 @@ from ..tasks import Task, error_text
 from ..widgets.controls import column, row, tool_button
 from ..widgets.labels import ElidedLabel, Label
 from ..widgets.numbers import number_text
+from ..widgets.table import Column, Index, Table
 from .chooser import Chooser
 from .inks import percent_text
 from .rows import split_titles, target_text
-from .table import Column, Index, Table
 from .view import InspectionView
 
 

@@ -10,7 +10,7 @@ from ...engines.trees.dense_columns import dense_columns
 from ...experiments.inspection.wording import value_text
 from ...experiments.record import RunRecord
 from ..widgets.numbers import number_text
-from .table import Column
+from ..widgets.table import Column
 
 if TYPE_CHECKING:
     from ...experiments.tables.task import Rows

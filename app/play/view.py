@@ -11,11 +11,11 @@ from ..board.live_table import LiveTable
 from ..board.marks import candidate_marks
 from ..board.network_view import NetworkView
 from ..board.record_pane import RecordPane
-from ..inspection.table import Column
 from ..run_state import RunState
 from ..tasks import Background
 from ..widgets.controls import STRETCH, button, column, row, rule, tool_button
 from ..widgets.labels import Label
+from ..widgets.table import Column
 
 _HINT_SIMULATIONS = 800
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QMouseEvent
 from ...experiments.play.report import PROOFS, MoveRow, NodeReport, win_share
 from .. import theme
 from ..board.live_table import LiveTable
-from ..inspection.table import Column
+from ..widgets.table import Column
 
 
 def _win(row: MoveRow) -> str:

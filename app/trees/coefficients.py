@@ -10,8 +10,8 @@ from ..inspection.chooser import Chooser
 from ..inspection.inks import class_colour, signed_text
 from ..inspection.legend import Legend
 from ..inspection.plots import Captioned, Chart
-from ..inspection.table import Column, Table
 from ..widgets.controls import column
+from ..widgets.table import Column, Table
 
 _NAMED_PATHS, _MOST_PATHS, _MOST_POINTS = 8, 60, 300
 

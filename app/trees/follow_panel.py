@@ -9,10 +9,10 @@ from ...experiments.inspection.following import Trace
 from ..inspection.inks import signed_text
 from ..inspection.legend import Legend
 from ..inspection.row_editor import RowEditor
-from ..inspection.table import Column, Table
 from ..inspection.view import InspectionView
 from ..tasks import Task
 from ..widgets.controls import STRETCH, Segments, column, row
+from ..widgets.table import Column, Table
 from .build_up import BuildUpChart
 
 _MOST_BLAMED = 100

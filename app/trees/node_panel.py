@@ -14,12 +14,12 @@ from ..inspection.chooser import Chooser
 from ..inspection.inks import percent_text, rows_text
 from ..inspection.legend import Legend
 from ..inspection.rows import split_titles, table_columns
-from ..inspection.table import Column, Table
 from ..inspection.view import InspectionView
 from ..tasks import Task, error_text
 from ..widgets.controls import STRETCH, button, column, row, scrolled
 from ..widgets.labels import ElidedLabel, Label
 from ..widgets.numbers import number_text
+from ..widgets.table import Column, Table
 from .cards import Cards
 from .histogram import HistogramChart
 

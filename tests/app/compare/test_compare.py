@@ -9,10 +9,6 @@ from sapwood.experiments.config import make_config
 from sapwood.experiments.record import Summary
 
 
-def cells(grid, column):
-    return [grid.rows.index(row, column).data() for row in range(grid.rows.rowCount())]
-
-
 def test_compare_ranks_runs_and_says_when_their_rows_differ(qtbot, workspace):
     runs = [
         workspace.create(
@@ -32,13 +28,15 @@ def test_compare_ranks_runs_and_says_when_their_rows_differ(qtbot, workspace):
     view.show()
     board = view.board
     view.show_runs([run.id for run in runs[:2]])
-    qtbot.waitUntil(lambda: cells(board.leaderboard, 0) == ["high", "<b>low"])
+    qtbot.waitUntil(lambda: board.leaderboard.ids == [runs[1].id, runs[0].id])
+    assert board.leaderboard.texts("Run") == ["high", "<b>low"]
     assert not board.warning.isVisible()
-    assert [heading for heading, _ in board.leaderboard.rows.columns][2:4] == ["max_depth", "Status"]
+    heading = board.leaderboard.model().headerData
+    assert [heading(at, Qt.Orientation.Horizontal) for at in (3, 4)] == ["max_depth", "Status"]
 
     view.show_runs([run.id for run in runs])
     qtbot.waitUntil(board.warning.isVisible)
-    assert cells(board.leaderboard, 2) == ["1", "2", "1"]
+    assert board.leaderboard.texts("Rows") == ["1", "2", "1"]
     view.grab()
     with qtbot.waitSignal(view.run_requested) as opened:
         qtbot.mouseDClick(
@@ -67,8 +65,8 @@ def test_a_sweep_from_the_dialog_to_its_best_trial(qtbot, workspace):
     view = SweepView(state)
     qtbot.addWidget(view)
     view.show()
-    qtbot.waitUntil(lambda: len(cells(view.board.leaderboard, 0)) == 6, timeout=60_000)
+    qtbot.waitUntil(lambda: len(view.board.leaderboard.ids) == 6, timeout=60_000)
     view.grab()
     with qtbot.waitSignal(state.run_requested) as opened:
         qtbot.mouseClick(view.open_best, Qt.MouseButton.LeftButton)
-    assert opened.args == [record.info["best"]] == [view.board.leaderboard.rows.records[0].id]
+    assert opened.args == [record.info["best"]] == [view.board.leaderboard.ids[0]]

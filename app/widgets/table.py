@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRectF, Qt
-from PySide6.QtGui import QKeyEvent, QPainter
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from .. import theme
-from ..widgets.labels import as_html
+from .labels import as_html
 
 Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
@@ -34,6 +34,8 @@ class Column:
     bar: Callable[[int], float] | None = None
     """From 0 to 1, drawn after the text."""
     edit: Callable[[int, str], object] | None = None
+    swatch: Callable[[int], QColor] | None = None
+    """A colour, shown before the text."""
 
 
 class _Cells(QAbstractTableModel):
@@ -70,6 +72,10 @@ class _Cells(QAbstractTableModel):
             return as_html(column.text(index.row()))
         if role == _Role.ForegroundRole and (column.tone or column.link):
             return theme.colour(column.tone(index.row()) if column.tone else "accent")
+        if role == _Role.DecorationRole and column.swatch:
+            swatch = QPixmap(4, 14)
+            swatch.fill(column.swatch(index.row()))
+            return swatch
         return _alignment(column) if role == _Role.TextAlignmentRole else None
 
     def setData(self, index: Index, value: Any, role: int = _Role.EditRole) -> bool:
@@ -141,6 +147,22 @@ class Table(QTableView):
                 self.setColumnWidth(
                     at, column.width or min(_WIDEST, 22 + max(measure(text[:60]) for text in texts))
                 )
+
+    @property
+    def selected_row(self) -> int | None:
+        picked = self.selectionModel().selectedRows()
+        return picked[0].row() if picked else None
+
+    def replace_rows(self, columns: Sequence[Column], count: int, selected: int | None = None) -> None:
+        """For rows that change while in use: the scroll position stays, and the selection follows its row."""
+        scrolled = self.verticalScrollBar().value()
+        self.show_rows(columns, count)
+        self.updateGeometries()
+        if selected is None:
+            self.clearSelection()
+        elif selected != self.selected_row:
+            self.selectRow(selected)
+        self.verticalScrollBar().setValue(scrolled)
 
     def texts(self, title: str) -> list[str]:
         """A column's cells, from the top."""
