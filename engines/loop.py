@@ -41,6 +41,21 @@ class Trainer(Protocol):
     def restore(self, state: State) -> None: ...
 
 
+class CountedSteps:
+    """`end` and `progress` for a trainer whose budget is `n_estimators` steps."""
+
+    settings: Any
+    step: int
+
+    @property
+    def end(self) -> int:
+        return self.settings.n_estimators
+
+    @property
+    def progress(self) -> float:
+        return self.step / self.end
+
+
 @dataclass(slots=True)
 class Iteration:
     """What a callback is given."""

@@ -14,7 +14,7 @@ from ...engines.boosting.settings import BoostingSettings
 from ...engines.dataset import Dataset, concatenated
 from ...engines.errors import InputError
 from ...engines.formats.native import model_bytes, parse_model
-from ...engines.loop import Callback, State
+from ...engines.loop import Callback, CountedSteps, State
 from ...engines.schema import Schema
 from ...engines.settings import settings_of
 from ...engines.trees.binning import SAMPLE_ROWS, Bins, find_bins
@@ -124,7 +124,7 @@ class _Crew:
         raise _WorkerLost
 
 
-class ShardedBoosting:
+class ShardedBoosting(CountedSteps):
     """A trainer whose rounds are done on the workers. If one is lost, the rest go on from the last model fetched."""
 
     def __init__(
@@ -148,14 +148,6 @@ class ShardedBoosting:
         """The rounds done since `_model`, to be done again after a restart."""
         self._ready = Reply(0)
         self._with_crew(lambda crew: None)
-
-    @property
-    def end(self) -> int:
-        return self.settings.n_estimators
-
-    @property
-    def progress(self) -> float:
-        return self.step / self.end
 
     @property
     def headline(self) -> str:
