@@ -1,26 +1,33 @@
-"""How strong self-play gets in a given time, through the `sapwood` command as a user would run it.
+"""How strong self-play gets in a given time, with default settings, through the `sapwood` command.
 
-    python benchmarks/selfplay_strength.py connect4 --positions SOLVED.csv [--minutes 10] [--seeds 0 1]
-    python benchmarks/selfplay_strength.py go [--games 100] [--gnugo /usr/games/gnugo]
-    python benchmarks/selfplay_strength.py othello --minutes 1 [key=value ...]
+    python benchmarks/selfplay_strength.py connect4 --data FOLDER
+    python benchmarks/selfplay_strength.py go go-long presets
 
-Connect Four is scored on solved positions: a CSV of `moves` (columns 1 to 7) and `s1` to `s7`, each column's
-exact score for the side to move, empty if it is full. A move is right if it keeps the best score's sign. Go plays
-GNU Go at level 10, and every other game a rollout player. `--run` scores a run that is already trained.
+FOLDER/connect4/connect4_solved.csv has `moves` (columns 1 to 7) and `s1` to `s7`: each column's exact score for
+the side to move, empty if it is full. A move is right if it keeps the best score's sign.
 """
 
 import argparse
 import csv
 import json
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measure import THREADS, print_table
+from measure import THREADS, at_least, print_table
+
+SEEDS = 0, 1
+PRESETS = {
+    "Gomoku 9×9": ["game=gomoku"],
+    "Othello 8×8": ["game=othello"],
+    "Go 5×5, the classic recipe": ["game=go", "board_size=5", "recipe=alphago-zero"],
+}
 
 
 def sapwood(*words: object) -> list[str]:
@@ -28,61 +35,86 @@ def sapwood(*words: object) -> list[str]:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
 
 
-def solved_share(run: str, positions: Path, simulations: int) -> str:
+def trained(seconds: int, seed: int, *settings: str) -> str:
+    """The name of a finished run. One that the workspace holds already is not trained again."""
+    name = "-".join([*(setting.split("=")[1] for setting in settings), f"{seconds}s", f"seed{seed}"])
+    runs = json.loads("".join(sapwood("runs", "--json")))
+    if not any(run["name"] == name and run["status"] == "finished" for run in runs):
+        budget = f"minutes={seconds / 60}", f"n_jobs={THREADS}"
+        sapwood("train", "selfplay", *settings, *budget, f"random_state={seed}", f"name={name}")
+    return name
+
+
+def solved_share(run: str, positions: Path) -> float:
     with positions.open(newline="") as file:
         rows = list(csv.DictReader(file))
     with tempfile.TemporaryDirectory() as folder:
         listed = Path(folder) / "positions.txt"
         listed.write_text("".join(" ".join(row["moves"]) + "\n" for row in rows))
-        answers = sapwood("analyze", run, "--positions", listed, "--simulations", simulations, "--json")
+        answers = sapwood("analyze", run, "--positions", listed, "--simulations", 200, "--json")
     right = 0
     for row, answer in zip(rows, answers, strict=True):
         signs = {key[1:]: np.sign(float(score)) for key, score in row.items() if key != "moves" and score}
         right += signs[json.loads(answer)["best"]] == max(signs.values())
-    return f"{right / len(rows):.1%} of {len(rows):,} solved positions at {simulations} simulations"
+    return right / len(rows)
 
 
-def match_result(run: str, opponent: str, games: int, simulations: int) -> str:
-    options = "--games", games, "--simulations", simulations, "--jobs", THREADS, "--json"
-    facts = json.loads(sapwood("match", run, opponent, *options)[-1])
-    return (
-        "won {wins}, drew {draws}, lost {losses} against {opponent} ({distinct_games} distinct games, "
-        "{forfeits} forfeits) at {simulations} simulations".format(simulations=simulations, **facts)
-    )
+def match(run: str, opponent: str, simulations: int) -> dict[str, Any]:
+    options = "--games", 100, "--simulations", simulations, "--jobs", THREADS, "--json"
+    return json.loads(sapwood("match", run, opponent, *options)[-1])
 
 
-def score(run: str, options: argparse.Namespace) -> str:
-    if options.positions:
-        return solved_share(run, options.positions, options.simulations or 200)
-    gnugo = (
-        f"gtp:{options.gnugo} --mode gtp --level 10 --chinese-rules --capture-all-dead --positional-superko"
-    )
-    opponent = options.opponent or (gnugo if options.game == "go" else "rollout:1000")
-    return match_result(run, opponent, options.games, options.simulations or 400)
+def connect4(options: argparse.Namespace) -> None:
+    positions = options.data / "connect4" / "connect4_solved.csv"
+
+    def rows() -> Iterator[tuple]:
+        for seconds, target in (40, 0.92), (600, 0.97):
+            for seed in SEEDS:
+                share = solved_share(trained(seconds, seed, "game=connect4"), positions)
+                yield seconds, seed, at_least(share, target, "{:.2%}")
+
+    print_table(["Connect Four: seconds of training", "Seed", "Moves that keep the result"], rows())
 
 
-def rows(options: argparse.Namespace) -> Any:
-    if options.run:
-        yield options.run, "", "", score(options.run, options)
-        return
-    for seed in options.seeds:
-        began = time.monotonic()
-        settings = f"game={options.game}", f"minutes={options.minutes}", f"random_state={seed}"
-        run = sapwood("train", "selfplay", *settings, f"n_jobs={THREADS}", *options.settings)[-1]
-        seconds = round(time.monotonic() - began)
-        yield run, seed, seconds, score(run, options) if options.games else ""
+def against_gnu_go(minutes: int, seeds: tuple[int, ...], target: int) -> None:
+    program = shutil.which("gnugo") or "/usr/games/gnugo"
+    opponent = f"gtp:{program} --mode gtp --level 10 --chinese-rules --capture-all-dead --positional-superko"
 
+    def rows() -> Iterator[tuple]:
+        for seed in seeds:
+            facts = match(trained(60 * minutes, seed, "game=go"), opponent, 400)
+            wins = at_least(facts["wins"], target, "{}")
+            yield minutes, seed, wins, facts["distinct_games"], facts["forfeits"]
+
+    header = ["Go 9×9: minutes of training", "Seed", "Wins in 100", "Distinct games", "Forfeits"]
+    print_table(header, rows())
+
+
+def presets(options: argparse.Namespace) -> None:
+    def rows() -> Iterator[tuple]:
+        for title, settings in PRESETS.items():
+            facts = match(trained(30, 0, *settings), "@0", 32)
+            yield title, facts["wins"], facts["draws"], facts["losses"]
+
+    print_table(["After 30 seconds, against its untrained self", "Won", "Drawn", "Lost"], rows())
+
+
+CASES = {
+    "connect4": connect4,
+    "go": lambda options: against_gnu_go(10, SEEDS, 70),
+    "go-long": lambda options: against_gnu_go(30, (0,), 90),
+    "presets": presets,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("game")
-    parser.add_argument("settings", nargs="*", metavar="key=value")
-    parser.add_argument("--minutes", type=float, default=10)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
-    parser.add_argument("--run")
-    parser.add_argument("--positions", type=Path)
-    parser.add_argument("--opponent", help="as `sapwood match` takes it")
-    parser.add_argument("--games", type=int, default=100, help="0 only trains")
-    parser.add_argument("--simulations", type=int)
-    parser.add_argument("--gnugo", default="/usr/games/gnugo")
-    print_table(["Run", "Seed", "Seconds to train", "Result"], rows(parser.parse_intermixed_args()))
+    parser.add_argument("cases", nargs="+", choices=CASES)
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--workspace", help="keep the runs here, and score those that it holds already")
+    options = parser.parse_args()
+    if "connect4" in options.cases and not options.data:
+        parser.error("connect4 needs --data")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["SAPWOOD_WORKSPACE"] = options.workspace or scratch
+        for case in options.cases:
+            CASES[case](options)
