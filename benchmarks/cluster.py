@@ -1,14 +1,10 @@
 """One Dask worker against two, one thread each, and boosting beside xgboost.dask.
 
-xgboost.dask listens on every interface, so on Linux run this where there is only loopback:
-
-    unshare --net sh -c 'ip link set lo up && python benchmarks/cluster.py [boosting] [forest] [selfplay]'
+xgboost.dask listens on every interface, so run `boosting` on a machine that strangers cannot reach.
 
 Training is timed from its first step to its last, which leaves out starting the cluster and reading the rows.
 """
 
-import sys
-import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
@@ -16,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from measure import print_table
+from measure import at_least, print_table, run_cases
 from selfplay import set_up
 from tables import measurements, signal
 
@@ -28,6 +24,7 @@ from sapwood.experiments.run import Run
 from sapwood.experiments.selfplay.hub import Hub
 
 ROUNDS = 40
+PROJECTED_WORKERS, LINK_BYTES_A_SECOND, HOP_SECONDS = 100, 10e9 / 8, 1e-4
 
 
 def write_table(path: Path, rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -79,18 +76,17 @@ def boosting(folder: Path) -> None:
         )
         peer = xgboost_round(matrix, target, depth)
         summed = float(run.series("cluster/bytes_summed").values.mean())
-        return f"2M×28, depth {depth}", one * 1e3, two * 1e3, one / two, peer * 1e3, peer / two, summed / 1e6
+        # A ring passes twice round the workers, and each sends about twice what is summed.
+        hops = (depth + 2) * 2 * (PROJECTED_WORKERS - 1)
+        projected = (
+            f"{2e3 * summed / LINK_BYTES_A_SECOND:.0f} ms sending, {1e3 * hops * HOP_SECONDS:.0f} ms in hops"
+        )
+        gain, lead = at_least(one / two, 1.5, "{:.2f}×"), at_least(peer / two, 2, "{:.1f}×")
+        ms = [f"{1e3 * seconds:.1f}" for seconds in (one, two, peer)]
+        return f"2M×28, depth {depth}", *ms[:2], gain, ms[2], lead, f"{summed / 1e6:.1f}", projected
 
-    header = (
-        "Boosting, ms a round",
-        "1 worker",
-        "2 workers",
-        "Gain",
-        "xgboost.dask, 2",
-        "Lead",
-        "MB summed a round",
-    )
-    print_table(header, map(row, (6, 8)))
+    header = ["Boosting, ms a round", "1 worker", "2 workers", "Gain", "`xgboost.dask` on 2", "Against it"]
+    print_table([*header, "MB summed a round", "Projected for 100 workers"], map(row, (6, 8)))
 
 
 def forest(folder: Path) -> None:
@@ -98,8 +94,11 @@ def forest(folder: Path) -> None:
     settings = {"n_estimators": 200, "partitions": 4, "oob_score": False}
     (one, _), (two, run) = (train(folder, "forest", workers, **settings) for workers in (1, 2))
     size = sum(array.nbytes for array in run.model_at().trees) / settings["n_estimators"]
-    header = ("Forest, ms a tree", "1 worker", "2 workers", "Gain", "MB a tree")
-    print_table(header, [("800k×28, 4 partitions", one * 1e3, two * 1e3, one / two, size / 1e6)])
+    rate = PROJECTED_WORKERS / 2 / two
+    cells = f"{1e3 * one:.1f}", f"{1e3 * two:.1f}", at_least(one / two, 1.7, "{:.2f}×"), f"{size / 1e6:.1f}"
+    projected = f"{round(rate, -2):,.0f} trees a second, {rate * size / 1e9:.0f} GB/s"
+    header = ("Forest, ms a tree", "1 worker", "2 workers", "Gain", "MB a tree", "Projected for 100 workers")
+    print_table(header, [("800k×28, 4 partitions", *cells, projected)])
 
 
 def selfplay(_: Path) -> None:
@@ -121,13 +120,15 @@ def selfplay(_: Path) -> None:
         return games / 5, sum(len(batch.to_bytes()) for batch in batches) / games
 
     (one, _), (two, size) = play(1), play(2)
-    header = ("Self-play, games a second", "1 worker", "2 workers", "Gain", "Bytes a game", "kB of weights")
-    print_table(
-        header, [("Connect Four, 3×32", one, two, two / one, round(size), len(checkpoint.to_bytes()) // 1000)]
+    rate, weights = PROJECTED_WORKERS / 2 * two, len(checkpoint.to_bytes())
+    cells = f"{one:,.0f}", f"{two:,.0f}", at_least(two / one, 1.7, "{:.2f}×"), round(size), weights // 1000
+    projected = (
+        f"{round(rate, -3):,.0f} games a second, {rate * size / 1e6:.0f} MB/s up; "
+        f"{PROJECTED_WORKERS * weights / 1e6:.0f} MB down for each version of the weights"
     )
+    header = ["Self-play, games a second", "1 worker", "2 workers", "Gain", "Bytes a game", "kB of weights"]
+    print_table([*header, "Projected for 100 workers"], [("Connect Four, 3×32", *cells, projected)])
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("boosting", "forest", "selfplay"):
-        with tempfile.TemporaryDirectory() as scratch:
-            globals()[name](Path(scratch))
+    run_cases(boosting, forest, selfplay)

@@ -1,10 +1,5 @@
-"""Exporting 1,000-tree models with their proof, and predicting with imported ones.
+"""Exporting 1,000-tree models with their proof, and predicting with imported ones."""
 
-python benchmarks/export.py [boosting] [forest] [imported]
-"""
-
-import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -12,12 +7,11 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import xgboost
-from measure import THREADS, interleaved, print_table
+from measure import THREADS, at_least, at_most, interleaved, print_table, run_cases
 
 from sapwood.engines import BoostingClassifier, ForestClassifier
 from sapwood.engines.formats.exporting import export_model
 from sapwood.engines.formats.loading import convert_model
-from sapwood.engines.trees.model import TreeModel
 
 FILES = {
     "sapwood": "model.sapwood",
@@ -46,33 +40,35 @@ def make_table(rows: int, *, mixed: bool, seed: int = 0) -> tuple[pd.DataFrame, 
     return frame, (signal + random.normal(size=rows) > 0).astype(int)
 
 
-def exports(title: str, model: TreeModel) -> None:
-    matrix = model.schema.encode(make_table(20_000, mixed=True, seed=1)[0])
-    print(f"\n{title}: {len(model.trees.step):,} trees, {len(model.trees.feature):,} nodes")
-
-    def measure(format: str, path: Path) -> tuple:
-        export_model(model.at(1), format, path, matrix[:10])
-        start = time.perf_counter()
-        proof = export_model(model, format, path, matrix).proof
-        checked = (proof.runtime, f"{proof.difference:.1g}") if proof else ("", "")
-        return format, f"{time.perf_counter() - start:.2f}", f"{path.stat().st_size / 1e6:.1f}", *checked
-
-    with tempfile.TemporaryDirectory() as folder:
-        rows = (measure(format, Path(folder, name)) for format, name in FILES.items())
-        print_table(["Format", "Seconds", "MB", "Checked with", "Largest difference"], rows)
-
-
-def boosting() -> None:
+def formats(folder: Path) -> None:
     booster = BoostingClassifier(n_estimators=1000, max_depth=6, learning_rate=0.03, n_jobs=THREADS)
-    exports("Boosting, depth 6", booster.fit(*make_table(50_000, mixed=True)).model_)
-
-
-def forest() -> None:
     forest = ForestClassifier(n_estimators=1000, n_jobs=THREADS)
-    exports("Forest, grown in full on 2,000 rows", forest.fit(*make_table(2000, mixed=True)).model_)
+    models = {
+        "Boosting": booster.fit(*make_table(50_000, mixed=True)).model_,
+        "Forest": forest.fit(*make_table(2000, mixed=True)).model_,
+    }
+    frame = make_table(20_000, mixed=True, seed=1)[0]
+
+    def row(format: str) -> list[str]:
+        path, cells, proof = folder / FILES[format], [], None
+        for model in models.values():
+            matrix = model.schema.encode(frame)
+            export_model(model.at(1), format, path, matrix[:10])
+            start = time.perf_counter()
+            proof = export_model(model, format, path, matrix).proof
+            cells += (
+                at_most(time.perf_counter() - start, 5, "{:.2f}"),
+                f"{proof.difference:.1g}" if proof else "",
+            )
+        return [format, proof.runtime if proof else "", *cells]
+
+    header = ["Format", "Checked with"]
+    for title, model in models.items():
+        header += f"{title}, {len(model.trees.feature):,} nodes, s", "Largest difference"
+    print_table(header, map(row, FILES))
 
 
-def imported() -> None:
+def imported(_: Path) -> None:
     def compare(library: str, trees: int, leaves: int, mixed: bool, rows: int) -> tuple:
         frame, target = make_table(10_000, mixed=mixed)
         new = make_table(rows, mixed=mixed, seed=1)[0]
@@ -90,7 +86,9 @@ def imported() -> None:
         )
         (slow, expected), (fast, outputs) = found.values()
         case = f"{library}, {trees:,} trees of {leaves} leaves" + ", categories and gaps" * mixed
-        return case, f"{rows:,}", slow, fast, f"{slow / fast:.1f}x", f"{np.abs(outputs - expected).max():.1g}"
+        lead = at_least(slow / fast, 10, "{:.0f}×") if library == "LightGBM" else f"{slow / fast:.1f}×"
+        times = (f"{1000 * seconds:,.0f}" for seconds in (slow, fast))
+        return case, f"{rows:,}", *times, lead, f"{np.abs(outputs - expected).max():.1g}"
 
     cases = [
         ("LightGBM", 100, 31, False, 200_000),
@@ -99,10 +97,9 @@ def imported() -> None:
         ("LightGBM", 1000, 31, True, 50_000),
         ("XGBoost", 100, 64, False, 200_000),
     ]
-    header = ["Imported model", "Rows", "Its library (s)", "Sapwood (s)", "Speed-up", "Largest difference"]
+    header = ["Imported model", "Rows", "Its library, ms", "Sapwood, ms", "Speed-up", "Largest difference"]
     print_table(header, (compare(*case) for case in cases))
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("boosting", "forest", "imported"):
-        {"boosting": boosting, "forest": forest, "imported": imported}[name]()
+    run_cases(formats, imported)

@@ -1,17 +1,17 @@
 """Forests beside scikit-learn and scikit-learn-intelex.
 
-python benchmarks/forest.py [CASE ...] [--repeats N]
+python benchmarks/forest.py [CASE ...]
 """
 
 import argparse
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import tables
-from measure import THREADS, interleaved, print_table
+from measure import THREADS, at_least, at_most, interleaved, print_table
 
 from sapwood.engines import ForestClassifier, ForestRegressor, metrics
 
@@ -21,15 +21,20 @@ class Case(NamedTuple):
     table: Callable[[], tables.Table]
     trees: int = 100
     classify: bool = True
+    repeats: int = 1
+    target: float = 2
+    """How many times as fast as the faster peer the fit is to be."""
 
 
 CASES = {
-    "binary": Case("100k×28, 2 classes", partial(tables.binary, 100_000, test_rows=50_000)),
+    "binary": Case(
+        "100k×28, 2 classes", partial(tables.binary, 100_000, test_rows=50_000), repeats=3, target=4
+    ),
     "regression": Case(
         "100k×28, regression", partial(tables.regression, 100_000, test_rows=50_000), classify=False
     ),
     "classes": Case("100k×28, 10 classes", partial(tables.multiclass, 100_000, 10, test_rows=50_000)),
-    "small": Case("5k×20, 2 classes", partial(tables.binary, 5_000, 20, test_rows=50_000)),
+    "small": Case("5k×20, 2 classes", partial(tables.binary, 5_000, 20, test_rows=50_000), repeats=3),
     "large": Case(
         "1M×28, 2 classes, 10 trees", partial(tables.binary, 1_000_000, test_rows=50_000), trees=10
     ),
@@ -50,31 +55,35 @@ def contenders(case: Case, trees: int) -> dict[str, Any]:
     return {name: cls(n_estimators=trees, **settings) for name, cls in classes.items()}
 
 
-def compare(case: Case, repeats: int) -> Iterator[list[Any]]:
+def compare(case: Case) -> tuple[list[Any], list[Any]]:
+    """A row on fitting and a row on predicting."""
     table, method = case.table(), "predict_proba" if case.classify else "predict"
     for forest in contenders(case, 2).values():
         getattr(forest.fit(table.train[:2_000], table.train_target[:2_000]), method)(table.test)
     forests = contenders(case, case.trees)
     fits = {name: partial(forest.fit, table.train, table.train_target) for name, forest in forests.items()}
     slowest = {"scikit-learn": fits.pop("scikit-learn")}
-    fitted = interleaved(fits, repeats) | interleaved(slowest, 1)
+    fitted = interleaved(fits, case.repeats) | interleaved(slowest, 1)
     predicted = interleaved(
         {name: partial(getattr(forest, method), table.test) for name, forest in forests.items()}
     )
-    sizes = {
-        "Sapwood": sum(array.nbytes for array in forests["Sapwood"].model_.to_arrays().values()),
-        "scikit-learn": sum(map(tree_bytes, forests["scikit-learn"].estimators_)),
-    }
-    for name in forests:
-        loss = (brier if case.classify else metrics.mse)(table.test_target, predicted[name][1])
-        error = metrics.error(table.test_target, predicted[name][1]) if case.classify else ""
-        size = sizes[name] / 1e6 if name in sizes else ""
-        yield [case.title, name, fitted[name][0], predicted[name][0], loss, error, size]
-    ratios = [
-        min(times[name][0] for name in ("intelex", "scikit-learn")) / times["Sapwood"][0]
-        for times in (fitted, predicted)
+    size = sum(array.nbytes for array in forests["Sapwood"].model_.to_arrays().values())
+    their_size = sum(map(tree_bytes, forests["scikit-learn"].estimators_))
+    loss, their_loss = (
+        (brier if case.classify else metrics.mse)(table.test_target, predicted[name][1])
+        for name in ("Sapwood", "scikit-learn")
+    )
+    fitting = [
+        *race(fitted, case.target, "{:.2f}"),
+        at_most(loss / their_loss - 1, 0.01, "{:+.1%}"),
+        at_most(size / their_size, 0.5, "{:.2f}"),
     ]
-    yield ["", "faster peer ÷ Sapwood", *(f"{ratio:.1f}×" for ratio in ratios), "", "", ""]
+    return [case.title, *fitting], [case.title, *race(predicted, 2, "{:.3f}")]
+
+
+def race(timings: dict[str, tuple[float, Any]], target: float, form: str) -> list[str]:
+    ours, *theirs = (seconds for seconds, _ in timings.values())
+    return [*map(form.format, (ours, *theirs)), at_least(min(theirs) / ours, target, "{:.2f}×")]
 
 
 def brier(target: np.ndarray, chances: np.ndarray) -> float:
@@ -90,11 +99,13 @@ def tree_bytes(estimator: Any) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES))
-    parser.add_argument("--repeats", type=int, default=3)
-    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    header = ["Table", "Library", "Fit, s", "Predict 50k rows, s", "Brier score or MSE", "Error", "Model, MB"]
-    print_table(header, (row for name in arguments.cases for row in compare(CASES[name], arguments.repeats)))
+    fits, predictions = zip(*(compare(CASES[name]) for name in parser.parse_args().cases), strict=True)
+    columns = ["Sapwood", "intelex", "scikit-learn", "Against the faster"]
+    print_table(
+        ["Seconds to fit", *columns, "Loss against scikit-learn's", "Size against scikit-learn's"], fits
+    )
+    print_table(["Seconds to predict", *columns], predictions)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,14 @@
-"""TreeSHAP against XGBoost, LightGBM and shap, and how fast the tree inspector opens and paints.
-
-python benchmarks/inspector.py [contributions] [painting]
-"""
+"""TreeSHAP against XGBoost, LightGBM and shap, and how fast the tree inspector opens and paints."""
 
 import os
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measure import THREADS, interleaved, print_table
+from measure import THREADS, at_most, interleaved, print_table, run_cases
 
 
 def table(rows: int, features: int) -> tuple[np.ndarray, np.ndarray]:
@@ -67,35 +63,25 @@ def contribution_cases() -> Iterator[tuple[str, Any, np.ndarray, dict[str, Calla
         yield f"Forest, 10 full trees, {classes} classes", convert_scikit_learn(forest), matrix[-256:], peers
 
 
-def contributions() -> None:
+def contributions(_: Path) -> None:
     def measure(name: str, model: Any, rows: np.ndarray, peers: dict[str, Any]) -> list[Any]:
         model.margin_contributions(rows[:1])
         contenders = {peer: lambda explain=explain: explain(rows) for peer, explain in peers.items()}
         contenders["Sapwood"] = lambda: model.margin_contributions(rows, THREADS)
-        contenders["one thread"] = lambda: model.margin_contributions(rows, 1)
         results = interleaved(contenders, repeats=3 if len(rows) > 1 else 15)
         ours = results["Sapwood"][1][:, :, :-1].transpose(0, 2, 1)
         difference = np.abs(ours - results["shap"][1].reshape(ours.shape)).max()
-        times = {peer: 1000 * seconds for peer, (seconds, _) in results.items()}
-        library = times.get("XGBoost", times.get("LightGBM", "-"))
-        share = times["Sapwood"] / min(times[peer] for peer in peers)
-        return [
-            name,
-            len(rows),
-            library,
-            times["shap"],
-            times["Sapwood"],
-            times["one thread"],
-            share,
-            difference,
-        ]
+        times = {peer: f"{1000 * seconds:,.1f}" for peer, (seconds, _) in results.items()}
+        share = results["Sapwood"][0] / min(results[peer][0] for peer in peers)
+        cells = times.get("XGBoost", times.get("LightGBM", "")), times["shap"], times["Sapwood"]
+        return [name, f"{len(rows):,}", *cells, at_most(share, 0.5, "{:.2f}"), f"{difference:.0e}"]
 
-    header = ["Model", "Rows", "Its library, ms", "shap, ms", "Sapwood, ms", "On one thread, ms"]
-    header += ["Share of the faster peer's time", "Largest difference"]
+    header = ["Model", "Rows", "Its library, ms", "shap, ms", "Sapwood, ms"]
+    header += ["Share of the faster peer's time", "Largest difference from shap"]
     print_table(header, (measure(*case) for case in contribution_cases()))
 
 
-def painting() -> None:
+def painting(folder: Path) -> None:
     """The Trees tab at its size in a 1280x720 window, offscreen and drawing in software."""
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     import xgboost
@@ -127,8 +113,9 @@ def painting() -> None:
             time.sleep(pause)
         return 1000 * (time.perf_counter() - start)
 
-    def line(name: str, times: list[float]) -> list[Any]:
-        return [name, len(times), float(np.median(times)), float(np.quantile(times, 0.95)), max(times)]
+    def line(name: str, times: list[float], target: float = 33) -> list[Any]:
+        median, slow, worst = np.quantile(times, [0.5, 0.95, 1])
+        return [name, len(times), f"{median:.1f}", at_most(slow, target, "{:.1f}"), f"{worst:.1f}"]
 
     def opening(run: Any) -> tuple[TreesView, float]:
         """From nothing: build the tab, read the model's file, lay the tree out and paint it."""
@@ -148,7 +135,7 @@ def painting() -> None:
         canvas = view.canvas
         timed(view.show)
         assert view.outline
-        yield line(f"Open a tree of {len(view.outline):,} nodes, {view.outline.height} deep", times)
+        yield line(f"Open a tree of {len(view.outline):,} nodes, {view.outline.height} deep", times, 200)
         yield line("Unfold all of it", [timed(view.toolbar.whole.toggle) for _ in range(9)][::2])
         middle = int(np.median(canvas.drawing.layout.levels[20]))
         factors = [1.3] * 32 + [1 / 1.3] * 32
@@ -170,13 +157,9 @@ def painting() -> None:
             view.toolbar.whole.toggle()
 
     theme.apply("light")
-    with tempfile.TemporaryDirectory() as folder:
-        print_table(
-            ["Action", "Times", "Median, ms", "95th percentile, ms", "Worst, ms"], measures(Workspace(folder))
-        )
+    header = ["Action", "Times", "Median, ms", "95th percentile, ms", "Worst, ms"]
+    print_table(header, measures(Workspace(folder)))
 
 
 if __name__ == "__main__":
-    cases = {"contributions": contributions, "painting": painting}
-    for case in sys.argv[1:] or cases:
-        cases[case]()
+    run_cases(contributions, painting)

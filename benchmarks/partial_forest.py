@@ -2,13 +2,12 @@
 
 python benchmarks/partial_forest.py [memory] [nsl-kdd] [--data FOLDER] [--rows N]
 
-`memory` writes two files of about 2.7 GB to the temporary folder, one after the other. `nsl-kdd` needs the
-folder that holds KDDTrain+_20Percent.arff and KDDTest+.arff.
+`memory` writes two files of 3.5 GB to the temporary folder, one after the other. `nsl-kdd` reads
+nsl-kdd/KDDTrain+_20Percent.arff and nsl-kdd/KDDTest+.arff in the data folder.
 """
 
 import argparse
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -18,13 +17,15 @@ import numpy as np
 import polars as pl
 import psutil
 import tables
-from measure import THREADS, print_table
+from measure import THREADS, at_least, print_table
 
 from sapwood.experiments import Workspace
 from sapwood.experiments.config import make_config
 from sapwood.experiments.control import launch, wait
 
 PIECE_ROWS = 250_000
+SCIKIT_LEARNS_LOWEST = 0.766
+"""Its accuracy on NSL-KDD with the same settings, over three seeds."""
 
 
 def run_forest(folder: Path, **settings: Any) -> tuple[float, int]:
@@ -53,22 +54,18 @@ def memory(folder: Path, rows: int) -> Iterator[list[Any]]:
     settings = {"target": "label", "test": test}
     # Compiling takes memory of its own, once.
     run_forest(folder, data=test, partitions=2, n_estimators=2, **settings)
-    for order, passes in {"shuffled": [[0, 1]], "sorted by label": [[0], [1]]}.items():
+    shuffled = None
+    for order, passes in {"Shuffled": [[0, 1]], "Sorted by label": [[0], [1]]}.items():
         with data.open("wb") as file:
             for labels in passes:
                 for number in range(1, rows // PIECE_ROWS + 1):
                     part = piece(number).filter(pl.col("label").is_in(labels))
                     part.write_csv(file, include_header=not file.tell())
-        start, size = time.perf_counter(), data.stat().st_size
+        size = data.stat().st_size
         accuracy, peak = run_forest(folder, data=data, partitions=100, min_samples_leaf=5, **settings)
-        yield [
-            order,
-            round(size / 1e6),
-            round(peak / 1e6),
-            f"{size / peak:.1f}×",
-            time.perf_counter() - start,
-            accuracy,
-        ]
+        score = at_least(accuracy, shuffled - 0.005, "{:.3f}") if shuffled else f"{accuracy:.3f}"
+        yield [order, f"{size / 1e6:,.0f}", f"{peak / 1e6:,.0f}", at_least(size / peak, 4, "{:.1f}×"), score]
+        shuffled = accuracy
 
 
 def nsl_kdd(folder: Path, data: Path) -> Iterator[list[Any]]:
@@ -82,11 +79,12 @@ def nsl_kdd(folder: Path, data: Path) -> Iterator[list[Any]]:
     }
     for title, builder in {"Sapwood's": {}, "Mahout's": {"complemented": True, "minsplit": 2}}.items():
         for partitions in (1, 10):
-            runs = (
-                run_forest(folder, partitions=partitions, seed=seed, **settings, **builder)
+            scores = [
+                run_forest(folder, partitions=partitions, seed=seed, **settings, **builder)[0]
                 for seed in range(3)
-            )
-            yield [title, partitions, *(accuracy for accuracy, _ in runs)]
+            ]
+            listed = ", ".join(f"{score:.3f}" for score in scores)
+            yield [title, partitions, listed, at_least(min(scores), SCIKIT_LEARNS_LOWEST, "{:.3f}")]
 
 
 def main() -> None:
@@ -97,11 +95,11 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         if "memory" in arguments.cases:
-            header = ["Rows", "File, MB", "Peak memory, MB", "Ratio", "Run, s", "Test accuracy"]
+            header = ["Rows", "File, MB", "Peak memory, MB", "Ratio", "Test accuracy"]
             print_table(header, memory(Path(name), arguments.rows))
         if "nsl-kdd" in arguments.cases and arguments.data:
-            header = ["Builder defaults", "Partitions", "Seed 0", "Seed 1", "Seed 2"]
-            print_table(header, nsl_kdd(Path(name), arguments.data))
+            header = ["Builder defaults", "Partitions", "Accuracy for seeds 0, 1 and 2", "Lowest"]
+            print_table(header, nsl_kdd(Path(name), arguments.data / "nsl-kdd"))
 
 
 if __name__ == "__main__":

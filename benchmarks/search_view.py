@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable
 
-from measure import print_table
+from measure import at_most, print_table
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -68,9 +68,9 @@ def measure(case: str, workspace: Workspace) -> list[object]:
     first = SearchView(state)
     milliseconds(first, first.show, lambda: first.frame and not first.searching.busy)
     first.close()
-    start, view = time.perf_counter(), SearchView(state)
+    view = SearchView(state)
     view.resize(990, 495)
-    made = 1000 * (time.perf_counter() - start) + milliseconds(view, view.show, lambda: view.frame)
+    milliseconds(view, view.show, lambda: view.frame)
     board = view.pane.board
 
     def idle() -> object:
@@ -104,17 +104,20 @@ def measure(case: str, workspace: Workspace) -> list[object]:
     single = (view.frame.root.visits - before) / (time.perf_counter() - start)
     milliseconds(view, lambda: view.settings.simulations.setValue(1), idle)
     view.close()
-    spreads = (
-        f"{statistics.median(times):.0f} ({max(times):.0f})" for times in (opens, paints, selects, clicks)
+    game = board.position.game
+    judged = (
+        at_most(statistics.median(times), target, "{:.0f}")
+        for times, target in ((opens, 200), (paints, 33), (clicks, 300))
     )
-    return [case, f"{made:.0f}", *spreads, f"{single:,.0f}", f"{rate:,.0f}"]
+    rates = (f"{round(each, -2):,.0f}" for each in (single, rate))
+    return [f"{game.title} {game.columns}×{game.rows}", *judged, round(statistics.median(selects)), *rates]
 
 
 def main() -> None:
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     application = QApplication([])
     theme.apply("light")
-    header = ["Game", "New tab, ms", "Open, ms", "Paint, ms", "Select a node, ms", "Click to candidates, ms"]
+    header = ["Game", "Open, ms", "Paint, ms", "A click to candidates, ms", "Select a node, ms"]
     header += ["Simulations a second", "With a batch of 16"]
     with tempfile.TemporaryDirectory() as folder:
         print_table(header, (measure(case, Workspace(folder)) for case in sys.argv[1:] or CASES))

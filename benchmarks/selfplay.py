@@ -15,7 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
-from measure import THREADS, print_table
+from measure import THREADS, at_least, print_table
 
 from sapwood.engines.games.registry import make_game
 from sapwood.engines.selfplay.actor import Actor, games_in_step
@@ -27,6 +27,8 @@ from sapwood.engines.selfplay.tower import Instructions, available_instructions
 
 SIMULATIONS, ROOT_MOVES, SECONDS = 32, 16, 2.0
 CASES = {"connect4": ("connect_four", 3, 32), "go": ("go_9x9", 4, 48)}
+TARGETS = {"connect4": 6, "go": 4}
+"""How many times the peer's speed the machine's fastest path is to reach."""
 PEER_BATCHES = (64, 256)
 
 Work = Callable[[], tuple[int, int]]
@@ -158,14 +160,15 @@ def rows(name: str) -> Any:
     peers = {f"pgx + mctx, {games} games a process": rates(peer, name, games) for games in PEER_BATCHES}
     best = max(rate[0] for rate in peers.values())
     for title, rate in peers.items():
-        yield title, f"{rate[0]:,.0f}", f"{rate[1]:,.0f}", f"{rate[0] / best:.1f}x"
-    for instructions in available_instructions()[:-1] or available_instructions():
+        yield title, f"{rate[0]:,.0f}", f"{rate[1]:,.0f}", f"{rate[0] / best:.1f}×"
+    for place, instructions in enumerate(available_instructions()[:-1] or available_instructions()):
         rate, numbers = rates(sapwood, name, instructions), "int8" if instructions.quantised else "float32"
         title = f"Sapwood, {numbers}, {32 * instructions.lanes}-bit vectors"
-        yield title, f"{rate[0]:,.0f}", f"{rate[1]:,.0f}", f"{rate[0] / best:.1f}x"
+        lead = f"{rate[0] / best:.1f}×" if place else at_least(rate[0] / best, TARGETS[name], "{:.1f}×")
+        yield title, f"{rate[0]:,.0f}", f"{rate[1]:,.0f}", lead
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or CASES:
-        title = f"{name}, {CASES[name][1]}x{CASES[name][2]} network"
+        title = f"{make_game(name).title}, {CASES[name][1]}×{CASES[name][2]} network"
         print_table([title, "Simulations a second", "Evaluations a second", "Against the peer"], rows(name))

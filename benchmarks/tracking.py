@@ -16,12 +16,12 @@ from typing import Any
 
 import numpy as np
 import psutil
-from measure import THREADS, interleaved, print_table
+from measure import THREADS, at_least, at_most, interleaved, print_table
 from trackers import NAMES, TRACKERS
+from workspaces import fill
 
 from sapwood.experiments import Workspace, control, track
 from sapwood.experiments.config import make_config
-from sapwood.experiments.record import Summary
 from sapwood.experiments.run import Run
 from sapwood.experiments.sweeps.plan import launch_sweep, plan_sweep, trials_of
 
@@ -43,7 +43,7 @@ def window_on(folder: Path, run_id: str) -> Iterator[None]:
 
 
 def logging(folder: Path, peers_python: str) -> None:
-    def row(name: str) -> tuple:
+    def measure(name: str) -> dict[str, float]:
         (place := folder / name).mkdir()
         command = [
             sys.executable if name == "Sapwood" else peers_python,
@@ -54,10 +54,21 @@ def logging(folder: Path, peers_python: str) -> None:
         ) as process:
             assert process.stdout
             with window_on(place, process.stdout.readline().strip()) if name == "Sapwood" else nullcontext():
-                times = json.loads(process.stdout.read().splitlines()[-1])
-        return name, f"{times['calls']:,}", times["log"] * 1e6, times["read"] * 1e6
+                printed = process.stdout.read()
+        if process.returncode:
+            sys.exit(f"{name} did not run in {command[0]}.")
+        return json.loads(printed.splitlines()[-1])
 
-    print_table(("Tracker", "Calls", "Log 4 metrics, µs", "Read back, µs a point"), map(row, TRACKERS))
+    found = {name: measure(name) for name in TRACKERS}
+    fastest = min(times["log"] for name, times in found.items() if name != "Sapwood")
+
+    def row(name: str, times: dict[str, float]) -> tuple:
+        micro = 1e6 * times["log"]
+        cost = at_most(micro, 1e6 * fastest / 2, "{:.1f}") if name == "Sapwood" else f"{micro:,.1f}"
+        return name, f"{times['calls']:,}", cost, f"{times['read'] * 1e6:.3g}"
+
+    header = ("Tracker", "Calls", "Log 4 metrics, µs", "Read back, µs a point")
+    print_table(header, (row(*item) for item in found.items()))
 
 
 def reading(folder: Path, _: str) -> None:
@@ -65,28 +76,18 @@ def reading(folder: Path, _: str) -> None:
     with track(workspace=workspace) as run:
         for step in range(1_000_000):
             run.log(dict.fromkeys(NAMES, 0.5), step)
-    config = make_config("boosting", {"data": "example:churn"}).resolved
-    for number in range(999):
-        metrics = dict.fromkeys(NAMES, Summary(0.9, 0.8, 7))
-        workspace.create("boosting", f"run-{number}", status="finished", config=config, metrics=metrics)
+    fill(workspace, 999)
 
     def read() -> list[np.ndarray]:
         series = Workspace(folder).run(run.id).series(NAMES[0])
         return [column.copy() for column in (series.steps, series.times, series.values)]
 
-    def command(*words: str) -> Any:
-        line = [sys.executable, "-m", "sapwood.app.cli", "--workspace", folder, *words]
-        return lambda: subprocess.run(line, check=True, stdout=subprocess.DEVNULL)
-
-    jobs = {
-        "Read and copy a 1M-point series": read,
-        "List 1,000 runs": lambda: Workspace(folder).runs(),
-        "`sapwood runs`, 1,000 runs": command("runs"),
-        "`sapwood --help`": command("--help"),
-    }
-    print_table(
-        ("Task", "ms"), ((name, seconds * 1e3) for name, (seconds, _) in interleaved(jobs, 7).items())
-    )
+    times = interleaved({"read": read, "list": lambda: Workspace(folder).runs()}, 7)
+    rows = [
+        ("Read and copy a series of 1M points", at_most(1e3 * times["read"][0], 20, "{:.0f}")),
+        ("List 1,000 runs", at_most(1e3 * times["list"][0], 25, "{:.0f}")),
+    ]
+    print_table(("Task", "ms"), rows)
 
 
 def overhead(folder: Path, _: str) -> None:
@@ -128,7 +129,11 @@ def overhead(folder: Path, _: str) -> None:
     }
     rounds = [{name: job() for name, job in jobs.items()} for _ in range(3)]
     seconds = {name: statistics.median(each[name] for each in rounds) for name in jobs}
-    rows = ((name, value, f"{value / seconds['Estimator'] - 1:+.1%}") for name, value in seconds.items())
+    bare = seconds.pop("Estimator")
+    rows = [("Estimator", f"{bare:.2f}", "")]
+    rows += [
+        (name, f"{each:.2f}", at_most(each / bare - 1, 0.1, "{:+.1%}")) for name, each in seconds.items()
+    ]
     print_table(("400 rounds on 500k×28", "Seconds", "Added"), rows)
 
 
@@ -138,7 +143,8 @@ def sweep(folder: Path, _: str) -> None:
     run = launch_sweep(Workspace(folder), plan_sweep(config, {"trials": 60}))
     control.wait(run)
     starts = [trial.created for trial in trials_of(run)][2:]
-    print_table(("Sweep", "ms a trial"), [("60 one-round TPE trials", float(np.diff(starts).mean()) * 1e3)])
+    each = at_most(1e3 * np.diff(starts).mean(), 50, "{:.0f}")
+    print_table(("Sweep", "ms a trial"), [("60 one-round TPE trials", each)])
 
 
 def kills(folder: Path, _: str, count: int = 50) -> None:
@@ -169,10 +175,10 @@ def kills(folder: Path, _: str, count: int = 50) -> None:
                 control.resume(run)
             runs += 1
             same += control.wait(run).status == "finished" and result(run) == result(whole)
-        return kind, killed, lost, f"{same} of {runs}"
+        return kind.title(), killed, at_most(lost, 0, "{}"), runs, at_least(same, runs, "{}")
 
     cases = (("boosting", 600, {"early_stopping_rounds": 0}), ("forest", 60, {"max_depth": 10}))
-    header = ("Kind", "SIGKILLs", "Kills that lost a point", "Runs that ended identical")
+    header = ("Kind", "SIGKILLs", "Kills that lost a point", "Runs", "Runs that ended identical")
     print_table(header, (row(kind, steps, **settings) for kind, steps, settings in cases))
 
 

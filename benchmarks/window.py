@@ -18,19 +18,18 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from measure import print_table
+from measure import at_least, at_most, print_table
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
+from workspaces import fill
 
 from sapwood.app.curves.chart import Chart
 from sapwood.app.window.main_window import MainWindow
 from sapwood.experiments import Workspace, control, track
-from sapwood.experiments.catalogue import Catalogue
 from sapwood.experiments.config import make_config
 from sapwood.experiments.metric_log import rows_path
-from sapwood.experiments.record import RunRecord, Summary, encode_record
 
-Rows = Iterator[tuple[str, str, str]]
+Rows = Iterator[tuple[str, str]]
 _paint_hooks: list[Callable[[Chart], object]] = []
 
 # The real command, made to print the time when the list and then the first chart have been painted.
@@ -116,36 +115,8 @@ def _paint_and_tell(chart: Chart, *how: object, paint: Callable = Chart.drawFore
         hook(chart)
 
 
-def fill(workspace: Workspace, count: int) -> None:
-    """Finished boosting runs with every setting, and then one with curves. They are written in bulk."""
-    config = make_config("boosting", {"data": "example:iris"}).resolved
-    records = []
-    for number in range(count - 1):
-        metrics = {
-            name: Summary(1 / (2 + number), 0.5, 9)
-            for name in ("train/logloss", "valid/logloss", "valid/auc")
-        }
-        record = RunRecord(
-            id=f"{number:08x}", name=f"run-{number}", kind="boosting", status="finished", step=100
-        )
-        record.number, record.created, record.headline, record.metrics = (
-            number,
-            number,
-            "valid/logloss",
-            metrics,
-        )
-        record.config = config | {"max_depth": number % 9}
-        (workspace.folder / "runs" / record.id).mkdir()
-        (workspace.folder / "runs" / record.id / "run.json").write_bytes(encode_record(record))
-        records.append(record)
-    Catalogue(workspace.folder).put(records)
-    with track("newest", workspace=workspace) as run:
-        for step in range(1, 1000):
-            run.log({"train/logloss": 1 / step, "valid/logloss": 2 / step, "valid/auc": 1 - 1 / step})
-
-
 def start(folder: Path) -> Rows:
-    for count, target in ((0, "1 s"), (20, "1 s"), (10_000, "1.5 s")):
+    for count, target in ((0, 1), (20, 1), (10_000, 1.5)):
         workspace = Workspace(folder / str(count))
         if count:
             fill(workspace, count)
@@ -155,8 +126,8 @@ def start(folder: Path) -> Rows:
             with started(workspace, "-c", _PROBED_COMMAND) as process:
                 times.append([float(line) - begun for line in process.stdout or ()])
         listed, charted = np.median(times, axis=0)
-        measured = f"{listed:.2f} s" + (f"; its first charts {charted:.2f} s" if count else "")
-        yield f"Command to a usable window, {count:,} runs", measured, target
+        charts = f"; its first charts {charted:.2f} s" if count else ""
+        yield f"Command to a usable window, {count:,} runs", at_most(listed, target, "{:.2f} s") + charts
 
 
 def first_point(folder: Path) -> Rows:
@@ -184,11 +155,8 @@ def first_point(folder: Path) -> Rows:
                 times.append(painted[name] - begun)
                 control.wait(window.store.workspace.run(name))
             # The first attempt may have had to compile.
-            yield (
-                f"Start to first painted point, {kind}, 600 rows",
-                f"{statistics.median(times[1:]):.2f} s",
-                "1.5 s",
-            )
+            seconds = statistics.median(times[1:])
+            yield f"Start to first painted point, {kind}, 600×30", at_most(seconds, 1.5, "{:.2f} s")
 
 
 def latency(folder: Path) -> Rows:
@@ -206,11 +174,7 @@ def latency(folder: Path) -> Rows:
         delays.clear()
         spin(3)
     median, slow = 1000 * np.percentile(delays, [50, 95])
-    yield (
-        "`log` call to painted point",
-        f"median {median:.0f} ms, 95th percentile {slow:.0f} ms",
-        "median 50 ms",
-    )
+    yield "`log` call to painted point", f"{at_most(median, 50, '{:.0f} ms')}; 95th percentile {slow:.0f} ms"
 
 
 def curves(folder: Path) -> Rows:
@@ -230,7 +194,7 @@ def curves(folder: Path) -> Rows:
         window.runs.set_ticked(list(window.store.records), True)
         view = window.run_page.views["Curves"]
         view.repaint()
-        yield "20 curves of 1M points: tick to drawn", f"{time.perf_counter() - begun:.2f} s", ""
+        yield "20 curves of 1M points: tick to drawn", f"{time.perf_counter() - begun:.2f} s"
 
         def rate(change: Callable[[], object]) -> str:
             frames: list[float] = []
@@ -247,7 +211,7 @@ def curves(folder: Path) -> Rows:
                     change()
                     while len(frames) == before:
                         QApplication.processEvents()
-            return f"{(len(frames) - 6) / (frames[-1] - frames[5]):.0f} frames a second"
+            return at_least((len(frames) - 6) / (frames[-1] - frames[5]), 30, "{:.0f} fps")
 
         def append() -> None:
             # What a socket delivers, without twenty writers competing with the window for the cores.
@@ -257,12 +221,12 @@ def curves(folder: Path) -> Rows:
                 window.live.points_arrived.emit(run_id)
 
         view.grid.view.zoom_to(0, 0.8 * count)
-        yield "20 curves of 1M points: panning", rate(lambda: view.grid.view.pan(500)), "30"
+        yield "20 curves of 1M points: panning", rate(lambda: view.grid.view.pan(500))
         view.smoothing.setValue(12)
-        yield "20 curves of 1M points: panning, smoothed", rate(lambda: view.grid.view.pan(500)), "30"
+        yield "20 curves of 1M points: panning, smoothed", rate(lambda: view.grid.view.pan(500))
         view.smoothing.setValue(0)
         view.grid.view.reset_zoom()
-        yield "20 curves of 1M points: all growing", rate(append), "30"
+        yield "20 curves of 1M points: all growing", rate(append)
 
 
 def idle(folder: Path) -> Rows:
@@ -271,7 +235,7 @@ def idle(folder: Path) -> Rows:
     with started(workspace, "-m", "sapwood.app.cli") as process:
         time.sleep(3)
         window = psutil.Process(process.pid)
-        yield "Idle window, 1,000 runs", f"{window.cpu_percent(8):.1f}% of a core", "1%"
+        yield "Share of a core while idle, 1,000 runs", at_most(window.cpu_percent(8), 1, "{:.1f}%")
 
 
 def memory(folder: Path, minutes: float) -> Rows:
@@ -280,13 +244,11 @@ def memory(folder: Path, minutes: float) -> Rows:
         sizes = []
         for _ in range(5):
             time.sleep(minutes * 12)
-            sizes.append(f"{psutil.Process(process.pid).memory_info().rss / 1e6:.0f}")
+            sizes.append(round(psutil.Process(process.pid).memory_info().rss / 1e6))
         points = 4 * workspace.runs()[0].step
-    yield (
-        f"Window's memory at each fifth of a {minutes:g}-minute stream of {points:,} points",
-        ", ".join(sizes) + " MB",
-        "flat",
-    )
+    listed = ", ".join(map(str, sizes))
+    yield f"Memory at each fifth of a {minutes:g}-minute stream of {points:,} points", f"{listed} MB"
+    yield "Its growth", at_most(sizes[-1] - sizes[0], 5, "{} MB")
 
 
 def main() -> None:
@@ -306,7 +268,7 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 yield from cases[name](Path(folder))
 
-    print_table(("What", "Measured", "Target"), rows())
+    print_table(("What", "Measured"), rows())
     application.quit()
 
 
