@@ -19,6 +19,8 @@ class RunState(QObject):
     """The cursor's step changed: the user moved it, or it followed a new step."""
     published = Signal(str, bytes)
     """A topic and its content, from `RunContext.publish`."""
+    table_linked = Signal()
+    """The run was given a table, or found one that had moved."""
     tab_requested = Signal(str, object)
     run_requested = Signal(str)
 

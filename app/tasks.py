@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -34,6 +35,12 @@ class _Courier(QObject):
 _courier = _Courier()
 
 
+def _send(call: Callable[[], object]) -> None:
+    # A thread may outlast even the courier as Python exits, and then nobody is listening.
+    with suppress(RuntimeError):
+        _courier.sent.emit(call)
+
+
 class Task:
     """What a function is handed, to report its progress and learn that it was cancelled."""
 
@@ -48,11 +55,11 @@ class Task:
     def progress(self, fraction: float | None = None, text: str = "") -> None:
         """Say how far the work is (None if unknown). Raises Cancelled if it is no longer wanted."""
         self.check()
-        _courier.sent.emit(lambda: self._report(self, -1.0 if fraction is None else fraction, text))
+        _send(lambda: self._report(self, -1.0 if fraction is None else fraction, text))
 
     def deliver(self, receiver: Callable[[Any], object], value: Any) -> None:
         """Hand a partial result to `receiver` on the GUI thread, unless cancelled by then."""
-        _courier.sent.emit(lambda: self.cancelled or receiver(value))
+        _send(lambda: self.cancelled or receiver(value))
 
 
 def error_text(error: BaseException) -> str:
@@ -104,7 +111,7 @@ class Background(QObject):
                 error = raised
                 if not isinstance(raised, Cancelled | InputError | OSError):
                     logging.getLogger(__name__).exception("A background task failed")
-            _courier.sent.emit(lambda: self._finish(task, result, error, on_done, on_error))
+            _send(lambda: self._finish(task, result, error, on_done, on_error))
 
         def begin() -> None:
             self._running = task

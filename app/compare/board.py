@@ -3,17 +3,19 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QSplitter, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
 
 from ...experiments.comparison import axis_of, differing_settings, ranked, shared_metrics, validation_groups
 from ...experiments.query import value_of
 from ...experiments.record import RunRecord
 from .. import theme
 from ..runs.wording import value_text
+from ..widgets.chooser import Chooser
 from ..widgets.controls import STRETCH, Segments, card, column, row
 from ..widgets.labels import Label
 from ..widgets.numbers import duration_text, number_text
+from ..widgets.splitter import Splitter
 from ..widgets.table import Column
 from .leaderboard import Leaderboard
 from .run_plots import ParallelCoordinates, Scatter
@@ -28,7 +30,7 @@ class Board(QWidget):
         """`beside` goes to the right of the leaderboard."""
         super().__init__()
         self._records: Sequence[RunRecord] = ()
-        self.rank_by, self.across = _chooser("Rank by"), _chooser("Scatter against")
+        self.rank_by, self.across = Chooser("Rank by", 14), Chooser("Scatter against", 14)
         self.which = Segments("Metric values", ["Best", "Last"])
         self.warning = Label(tone="warning", wrap=True)
         self.leaderboard = Leaderboard()
@@ -48,12 +50,7 @@ class Board(QWidget):
         plots.addWidget(card(column(self.parallel, margin=4)), 5)
         plots.addWidget(card(column(self.scatter, margin=4)), 3)
         lower.setLayout(plots)
-        halves = QSplitter(Qt.Orientation.Vertical)
-        halves.addWidget(upper)
-        halves.addWidget(lower)
-        halves.setHandleWidth(8)
-        halves.setStyleSheet("QSplitter::handle { background: transparent; }")
-        halves.setSizes([900, 1000])
+        halves = Splitter("compare", upper, lower, sizes=[900, 1000], upright=True, gap=8)
         controls = row(
             Label("Rank by", tone="muted"),
             self.rank_by,
@@ -69,8 +66,9 @@ class Board(QWidget):
     def show_runs(self, records: Sequence[RunRecord], metric: str = "") -> None:
         """`metric` is the one to rank by until the user picks another."""
         self._records = records
-        _offer(self.rank_by, sorted(shared_metrics(records), key=lambda name: name != metric))
-        _offer(self.across, [*differing_settings(records), "seconds", "step"])
+        self.rank_by.offer({name: name for name in shared_metrics(records)}, metric)
+        settings = {f"config/{key}": key for key in differing_settings(records)}
+        self.across.offer(settings | {"field/seconds": "Time", "field/step": "Steps"})
         self._redraw()
 
     def _redraw(self) -> None:
@@ -103,22 +101,4 @@ class Board(QWidget):
         common = sorted(settings, key=lambda key: sum(key not in record.config for record in records))
         keys = [f"config/{key}" for key in common[:_MOST_AXES]] or ["field/seconds"]
         self.parallel.show_runs(records, [axis_of(records, key) for key in (*keys, score)])
-        across = self.across.currentText()
-        across = f"config/{across}" if across in settings else f"field/{across}"
-        self.scatter.show_runs(records, [axis_of(records, across), axis_of(records, score)])
-
-
-def _chooser(name: str) -> QComboBox:
-    chooser = QComboBox()
-    chooser.setAccessibleName(name)
-    chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-    chooser.setMaximumWidth(240)
-    chooser.textActivated.connect(lambda text: chooser.setProperty("chosen", text))
-    return chooser
-
-
-def _offer(chooser: QComboBox, names: list[str]) -> None:
-    if names != [chooser.itemText(index) for index in range(chooser.count())]:
-        chooser.clear()
-        chooser.addItems(names)
-        chooser.setCurrentText(chooser.property("chosen") or "")
+        self.scatter.show_runs(records, [axis_of(records, self.across.chosen), axis_of(records, score)])

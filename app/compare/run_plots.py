@@ -6,16 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QContextMenuEvent, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QMenu, QToolTip, QWidget
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
 from ...experiments.comparison import Axis
 from ...experiments.record import RunRecord
 from .. import theme
 from ..runs.wording import value_text
-from ..widgets.labels import as_html
+from ..widgets.figure import PaintedFigure
 from ..widgets.numbers import number_text
-from ..widgets.pictures import ask_and_save_picture
 
 _REACH = 10
 """How near, in pixels, the pointer must come to a run's mark."""
@@ -31,22 +29,20 @@ def _tick_text(value: Any) -> str:
     return number_text(value, 3) if type(value) in (int, float) else value_text(value)
 
 
-class _RunPlot(QWidget):
+class _RunPlot(PaintedFigure):
     """Runs are given best first. Few keep their own colours; many are shaded by rank."""
 
     picked = Signal(str)
     opened = Signal(str)
 
     def __init__(self, name: str) -> None:
-        super().__init__()
-        self.setAccessibleName(name)
+        super().__init__(name)
         self.setMouseTracking(True)
         self.setMinimumSize(220, 150)
         self.records: Sequence[RunRecord] = ()
         self.axes: Sequence[Axis] = ()
         self.current = ""
         self._hovered: int | None = None
-        theme.events.changed.connect(self.update)
 
     def show_runs(self, records: Sequence[RunRecord], axes: Sequence[Axis]) -> None:
         self.records, self.axes, self._hovered = records, axes, None
@@ -63,29 +59,23 @@ class _RunPlot(QWidget):
     def _paint_axes(self, painter: QPainter) -> None:
         raise NotImplementedError
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), theme.colour("surface"))
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setFont(theme.font(0.88))
-            if not self.axes:
-                return
-            lit = [
-                run
-                for run, record in enumerate(self.records)
-                if run == self._hovered or record.id == self.current
-            ]
-            for run in reversed(range(len(self.records))):
-                self._paint_run(painter, run, self._colour(run), 1.4)
-            self._paint_axes(painter)
-            for run in lit:
+    def paint(self, painter: QPainter) -> None:
+        painter.fillRect(self.rect(), theme.colour("surface"))
+        if not self.axes:
+            return
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setFont(theme.font(0.88))
+        for run in reversed(range(len(self.records))):
+            self._paint_run(painter, run, self._colour(run), 1.4)
+        self._paint_axes(painter)
+        for run, record in enumerate(self.records):
+            if run == self._hovered or record.id == self.current:
                 self._paint_run(painter, run, theme.colour("text"), 2.4)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         run = self._run_at(event.position())
         if run != self._hovered:
             self._hovered = run
-            QToolTip.showText(event.globalPosition().toPoint(), "" if run is None else self._tip(run), self)
             self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -99,12 +89,6 @@ class _RunPlot(QWidget):
     def leaveEvent(self, event: Any) -> None:
         self._hovered = None
         self.update()
-
-    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addAction("Save picture…", lambda: ask_and_save_picture(self, self.accessibleName()))
-        menu.popup(event.globalPos())
 
     def _colour(self, run: int) -> QColor:
         if len(self.records) <= len(theme.colours().series):
@@ -131,9 +115,11 @@ class _RunPlot(QWidget):
         painter.setPen(theme.colour(job))
         painter.drawText(box, align, shown)
 
-    def _tip(self, run: int) -> str:
+    def tip_at(self, point: QPointF) -> str:
+        if (run := self._run_at(point)) is None:
+            return ""
         lines = (f"{axis_title(axis)}: {value_text(axis.values[run]) or '–'}" for axis in self.axes)
-        return as_html("\n".join((self.records[run].name, *lines)))
+        return "\n".join((self.records[run].name, *lines))
 
     def _run_at(self, position: QPointF) -> int | None:
         distances = [

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRectF, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QHeaderView, QMenu, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from .. import theme
 from ..widgets.labels import as_html
+from ..widgets.table import Index
 
 if TYPE_CHECKING:
     from ...experiments.tables.description import ColumnSummary, Description
-
-Index = QModelIndex | QPersistentModelIndex
 
 ROLES = {
     "number": ("Number", "numeric"),

@@ -18,8 +18,8 @@ from ..tasks import Background, Task, error_text
 from ..widgets.controls import STRETCH, Segments, column, row, scrolled
 from ..widgets.labels import ElidedLabel, Label
 from ..widgets.placeholder import Placeholder
+from ..widgets.table import Table, listed_column
 from .columns import ColumnsView
-from .grid import Grid
 
 if TYPE_CHECKING:
     from ...experiments.tables.description import Description
@@ -47,7 +47,7 @@ class DataPanel(QWidget):
         self.sheets = QComboBox()
         self.sheets.setAccessibleName("Sheet")
         self.sheets.textActivated.connect(lambda name: self._change({"sheet": name}))
-        self.columns, self.rows = ColumnsView(), Grid("The first rows")
+        self.columns, self.rows = ColumnsView(), Table("The first rows")
         self.columns.role_chosen.connect(self._give_role)
         self._tables = QStackedWidget()
         self._tables.addWidget(self.columns)
@@ -131,12 +131,11 @@ class DataPanel(QWidget):
         )
         self.sheets.setVisible(len(description.sheets) > 1)
         self.columns.columns.show(description)
-        names = [summary.name for summary in description.columns]
-        self.rows.show_cells(
-            names,
-            description.preview,
-            [summary.name for summary in description.columns if summary.role == "ignored"],
-        )
+        listed = [
+            listed_column(summary.name, cells, "faint" if summary.role == "ignored" else "text")
+            for summary, cells in zip(description.columns, description.preview, strict=True)
+        ]
+        self.rows.show_rows(listed, min(map(len, description.preview), default=0))
         notices = [("✕", text, "bad") for text in description.problems]
         if description.target is None and not description.problems:
             notices.append(("→", "Choose the target: the column to predict. Click a role to change it.", ""))

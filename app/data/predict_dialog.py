@@ -1,139 +1,111 @@
-"""Predict for a file: choose it, the columns to keep and where to save, then see the first rows."""
+"""Predict for a file: choose it, the columns to write and where to save, then see the first rows."""
 
 from __future__ import annotations
 
-import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QDialog,
-    QFormLayout,
-    QLineEdit,
-    QListWidget,
-    QListWidgetItem,
-    QRadioButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from ..run_state import RunState
 from ..tasks import Background, Task, error_text
-from ..widgets.controls import STRETCH, button, column, row, rule
-from ..widgets.dialogs import ask_open_path, ask_save_path, confirm
-from ..widgets.labels import Label
-from ..widgets.placeholder import Placeholder
-from .grid import Grid
+from ..widgets.chooser import Chooser
+from ..widgets.controls import button, column, row
+from ..widgets.dialogs import ask_open_path
+from ..widgets.table import Table, listed_column
+from ..writing_dialog import WritingDialog
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from ...experiments.tables.prediction import Prediction, Report
 
+_MOST_OFFERED, _MOST_SHOWN = 2000, 200
+_EVERYTHING = {None: "Every output"}
 
-class PredictDialog(QDialog):
+
+class _Fit(NamedTuple):
+    """What a file that fits the model has to offer."""
+
+    columns: list[str]
+    outputs: list[str]
+    target: str | None
+
+
+class PredictDialog(WritingDialog):
     def __init__(self, state: RunState, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+        super().__init__(state, "Predict", parent)
         self.setWindowTitle(f"Predict with {state.record.name}")
         self.setAcceptDrops(True)
-        self.resize(720, 560)
+        self.resize(720, 580)
         self.report: Report | None = None
-        self._run, self._cursor = state.run, state.cursor
-        self._agreed: Path | None = None
-        """A file that the user has already agreed to replace."""
-        self._background, self._checking = Background(self), Background(self)
+        self._checking = Background(self)
 
-        self.data, self.output = QLineEdit(placeholderText="Drop a file here"), QLineEdit()
+        self.data = QLineEdit(placeholderText="Drop a file here")
+        self.data.setAccessibleName("Data")
         self.reading = QLineEdit(
             placeholderText="Worked out from the file. Or, for example: decimal=comma sheet=2"
         )
+        self.reading.setAccessibleName("Reading")
         self.keep = QListWidget()
-        self.keep.setFixedHeight(96)
+        self.keep.setAccessibleName("Keep columns")
+        self.keep.setToolTip("Ticked columns, such as an id, are copied in front of the predictions")
+        self.keep.setFixedHeight(84)
         self.keep.setFlow(QListWidget.Flow.LeftToRight)
         self.keep.setWrapping(True)
         self.keep.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.only = Chooser("What to write")
+        self.only.offer(_EVERYTHING)
         self.explain = QCheckBox("Add each column's contribution")
-        unit, best = state.run.kind.step_name, state.record.best_step
-        self.at_best = QRadioButton(f"Best {unit} ({best:,})" if best else f"Latest {unit}")
-        self.at_cursor = QRadioButton(f"At the cursor ({self._cursor:,})")
-        (self.at_best if state.following else self.at_cursor).setChecked(True)
-        for widget, name in ((self.data, "Data"), (self.output, "Save to")):
-            widget.setAccessibleName(name)
-        fields = QFormLayout()
+        writing = row(self.only, self.explain, spacing=16)
+        writing.setStretch(0, 1)
+        fields = QFormLayout(self.choices)
         fields.setContentsMargins(0, 0, 0, 0)
         fields.addRow("Data", row(self.data, button("Browse…", self._browse_data)))
         fields.addRow("Reading", self.reading)
         fields.addRow("Keep columns", self.keep)
-        fields.addRow("Model", row(self.at_best, self.at_cursor, STRETCH, self.explain, spacing=16))
-        fields.addRow("Save to", row(self.output, button("Browse…", self._browse_output)))
-        self._choices = QWidget()
-        self._choices.setLayout(fields)
-
-        self.verdict, self.detail = Label(scale="heading", wrap=True), Label(wrap=True, selectable=True)
-        self._bar, self.first_rows = Placeholder.bar(), Grid("The first predictions")
-        self.close_button = button("Close", self._cancel_or_close)
-        self.predict_button = button("Predict", self.predict, primary=True)
-        self.predict_button.setDefault(True)
-        layout = column(self._choices, rule(), self.verdict, self._bar, self.detail, margin=16, spacing=10)
-        layout.addWidget(self.first_rows, 100)
-        layout.addStretch(1)
-        layout.addLayout(row(STRETCH, self.close_button, self.predict_button))
-        self.setLayout(layout)
+        fields.addRow("Write", writing)
+        fields.addRow("Model", self.step_row)
+        fields.addRow("Save to", self.path_row)
+        self.first_rows = Table("The first predictions")
+        self.setLayout(column(self.lay_out(column(self.first_rows)), margin=16))
 
         self.data.textChanged.connect(self._on_data_changed)
         self.reading.textChanged.connect(self._check)
-        self._background.progressed.connect(self._on_progress)
-        self._background.busy_changed.connect(self._on_busy_changed)
-        self.finished.connect(lambda: self._background.cancel())
-        self._on_busy_changed(False)
+        self.only.currentIndexChanged.connect(lambda index: self.explain.setDisabled(index > 0))
+        self._checking.busy_changed.connect(self.bar.setVisible)
         self._check()
+        self.data.setFocus()
 
-    def predict(self) -> None:
-        path = Path(self.output.text().strip()).expanduser()
-        if (
-            os.path.isfile(path)
-            and path != self._agreed
-            and not confirm(self, "Predict", f"{path.name} exists already.", "Replace")
-        ):
-            return
-        prepare = self._preparer(self._kept())
+    def write(self) -> None:
+        only = self.only.chosen
+        prepare = self._preparer(self._kept(), self.explain.isChecked() and not only, only)
         self.report = None
-        self._checking.cancel()
-        self._say("Predicting")
-        self._background.start(
-            lambda task: prepare().save(path, task.progress),
-            lambda report: self._on_done(report, path),
-            lambda error: self._say("✕ Nothing was written", error_text(error), "bad"),
-        )
+        self.start(lambda task, path: (prepare().save(path, task.progress), path), self._on_done)
+
+    def browse(self) -> None:
+        self.ask_for_path({".csv": "CSV", ".tsv": "TSV"})
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(
-            any(url.isLocalFile() for url in event.mimeData().urls()) and not self._background.busy
+            any(url.isLocalFile() for url in event.mimeData().urls()) and not self.background.busy
         )
 
     def dropEvent(self, event: QDropEvent) -> None:
         self.data.setText(next(url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()))
 
-    def _preparer(self, keep: list[str]) -> Callable[[], Prediction]:
+    def _preparer(self, keep: list[str], explain: bool, only: str | None) -> Callable[[], Prediction]:
         """A function for another thread, holding the choices as they now stand."""
-        run, data, reading, explain = (
-            self._run,
-            self.data.text().strip(),
-            self.reading.text(),
-            self.explain.isChecked(),
-        )
-        step = self._cursor if self.at_cursor.isChecked() else None
+        run, step, data, reading = self.run, self.step, self.data.text().strip(), self.reading.text().strip()
 
         def prepare() -> Prediction:
             from ...experiments.tables.prediction import Prediction, settings_for_predicting
 
-            settings = settings_for_predicting(
-                data, re.split(r"\s+(?=\w+=)", reading.strip()) if reading.strip() else []
-            )
-            return Prediction(run.model_at(step).best(), settings, keep, explain)
+            settings = settings_for_predicting(data, re.split(r"\s+(?=\w+=)", reading) if reading else [])
+            return Prediction(run.model_at(step).best(), settings, keep, explain, only=only)
 
         return prepare
 
@@ -143,81 +115,51 @@ class PredictDialog(QDialog):
 
     def _on_data_changed(self, text: str) -> None:
         path = Path(text.strip() or "table")
-        self.output.setText(
+        self.path.setText(
             str(path.parent / f"{path.name.partition('.')[0].replace(':', '-')}-predictions.csv")
         )
         self._check()
 
     def _check(self) -> None:
-        self.predict_button.setEnabled(False)
+        self.go.setEnabled(False)
         if not self.data.text().strip():
             self._checking.cancel()
-            self._say(
-                "", "Choose a file with the columns that the model was trained on, in any order.", "muted"
-            )
+            self.say("", "Choose a file with the columns that the model was trained on, in any order.")
             return
-        prepare = self._preparer([])
+        prepare = self._preparer([], False, None)
 
-        def work(_: Task) -> tuple[list[str], set[int]]:
-            file = prepare().file
-            return file.names, set(file.features.values())
+        def work(_: Task) -> _Fit:
+            prediction = prepare()
+            names, used = prediction.file.names, set(prediction.file.features.values())
+            # Columns that the model does not use come first: an id is among them.
+            places = sorted(range(len(names)), key=used.__contains__)[:_MOST_OFFERED]
+            return _Fit([names[at] for at in places], prediction.output_names, prediction.model.schema.target)
 
-        self._checking.start(work, self._on_checked, lambda error: self._say("", error_text(error), "bad"))
+        self.say("", "Checking the file…")
+        self._checking.start(work, self._on_checked, lambda error: self.say("", error_text(error), "bad"))
 
-    def _on_checked(self, columns: tuple[list[str], set[int]]) -> None:
-        kept, (names, features) = self._kept(), columns
+    def _on_checked(self, fit: _Fit) -> None:
+        kept = self._kept()
         self.keep.clear()
-        # Columns that the model does not use come first: an id is among them.
-        for at in sorted(range(len(names)), key=features.__contains__)[:2000]:
-            item = QListWidgetItem(names[at], self.keep)
-            item.setCheckState(Qt.CheckState.Checked if names[at] in kept else Qt.CheckState.Unchecked)
-        self.predict_button.setEnabled(True)
-        self._say("", "The file has every column that the model needs.", "muted")
+        for name in fit.columns:
+            item = QListWidgetItem(name, self.keep)
+            item.setCheckState(Qt.CheckState.Checked if name in kept else Qt.CheckState.Unchecked)
+        headed = f", headed {fit.target}" if fit.target else ""
+        self.only.offer(_EVERYTHING | {name: f"Only {name}{headed}" for name in fit.outputs})
+        self.go.setEnabled(True)
+        self.say("", "The file has every column that the model needs.")
 
     def _browse_data(self) -> None:
         if path := ask_open_path(self, "Predict for"):
             self.data.setText(str(path))
 
-    def _browse_output(self) -> None:
-        name = Path(self.output.text()).stem or "predictions"
-        if path := ask_save_path(self, "Save predictions", name, {".csv": "CSV", ".tsv": "TSV"}):
-            self._agreed = path
-            self.output.setText(str(path))
-
-    def _on_progress(self, share: float) -> None:
-        self._bar.setRange(0, 1000)
-        self._bar.setValue(round(1000 * share))
-
-    def _on_done(self, report: Report, path: Path) -> None:
+    def _on_done(self, done: tuple[Report, Path]) -> None:
+        report, path = done
         self.report = report
-        self._say(f"✓ Wrote {report.rows:,} rows to {path.name}", "\n".join(report.notes), "good")
-        columns = report.first_rows.get_columns()[:200]
-        cells = [[_cell(value) for value in column] for column in columns]
-        self.first_rows.show_cells([column.name for column in columns], cells)
-        self.first_rows.show()
-
-    def _say(self, verdict: str, detail: str = "", tone: str = "") -> None:
-        self.verdict.setText(verdict)
-        self.verdict.set_tone(tone)
-        self.verdict.setVisible(bool(verdict))
-        self.detail.setText(detail)
-        self.detail.set_tone("" if verdict else tone)
-        self.detail.setVisible(bool(detail))
-        self.first_rows.hide()
-
-    def _on_busy_changed(self, busy: bool) -> None:
-        self._bar.setRange(0, 0)
-        self._bar.setVisible(busy)
-        self.close_button.setText("Cancel" if busy else "Close")
-        self._choices.setEnabled(not busy)
-        self.predict_button.setEnabled(not busy)
-
-    def _cancel_or_close(self) -> None:
-        if self._background.busy:
-            self._background.cancel()
-            self._say("Cancelled")
-        else:
-            self.reject()
+        self.say(f"✓ Wrote {report.rows:,} rows to {path.name}", "\n".join(report.notes), "good")
+        columns = report.first_rows.get_columns()[:_MOST_SHOWN]
+        listed = [listed_column(each.name, [_cell(value) for value in each]) for each in columns]
+        self.first_rows.show_rows(listed, len(report.first_rows))
 
 
 def _cell(value: object) -> str:

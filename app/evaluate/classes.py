@@ -10,9 +10,10 @@ from .. import theme
 from ..inspection.inks import count_text, percent_text
 from ..inspection.plots import Captioned, Chart
 from ..widgets.controls import column
+from ..widgets.splitter import Splitter
 from ..widgets.table import Column, Table
 from .confusion import ConfusionChart
-from .page import Page, stacked
+from .page import Page
 from .threshold import ThresholdControl
 from .tiles import figure_text
 
@@ -35,15 +36,15 @@ class ClassPage(Page):
         self._captions = [Captioned("", chart) for chart in (self.roc, self.precision, self.calibration)]
         self._matrix_caption, deciding = Captioned("Confusion", self.matrix), QWidget()
         deciding.setLayout(column(self._matrix_caption, self.threshold, spacing=4))
-        self._left = stacked(deciding, self.per_class)
+        self._left = Splitter("classes", deciding, self.per_class, sizes=[1000, 300], upright=True, gap=6)
         self.arrange(self._captions, self._left)
         self.threshold.moved.connect(self._show_decisions)
         self.threshold.best_asked.connect(self._move_to_best)
         self.matrix.cell_picked.connect(self._show_worst)
 
     def show_evaluation(self, model: TableModel, scoring: Scoring, evaluation: ClassEvaluation) -> None:
-        if self._shown is None:
-            self._left.setSizes([1000, 300 if evaluation.classes <= 3 else 480])
+        if self._shown is None and evaluation.classes > 3:
+            self._left.setSizes([1000, 480])
         self._shown, self._names = (scoring, evaluation), [str(label) for label in model.schema.classes]
         self.threshold.setVisible(evaluation.classes == 2)
         self.threshold.show_saved(model.threshold)

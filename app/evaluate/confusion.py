@@ -8,9 +8,9 @@ from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QPen
 
 from ...experiments.inspection.evaluation import Confusion
 from .. import theme
-from ..inspection.figure import PaintedFigure
 from ..inspection.inks import count_text, percent_text
-from ..inspection.lettering import CENTRE, RIGHT, Lettering
+from ..widgets.figure import PaintedFigure
+from ..widgets.lettering import CENTRE, RIGHT, Lettering
 
 _LINE = 16.0
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSplitter, QWidget
+from PySide6.QtWidgets import QWidget
 
-from .. import theme
 from ..widgets.controls import column, row
+from ..widgets.splitter import Splitter
 from .tiles import Tiles
 from .worst import WorstRows
 
@@ -26,20 +25,8 @@ class Page(QWidget):
         for chart in charts:
             layout.addWidget(chart, 1)
         upper.setLayout(layout)
-        body = stacked(upper, self.worst)
-        body.setSizes([540, 460])
-        across = QSplitter(childrenCollapsible=False, handleWidth=theme.MARGIN + 4)
-        if aside:
-            across.addWidget(aside)
-        across.addWidget(body)
-        across.setSizes([3900, 6100])
+        body = Splitter("worst_rows", upper, self.worst, sizes=[540, 460], upright=True, gap=6)
+        across = Splitter("evaluation", aside, body, sizes=[3900, 6100], gap=16) if aside else body
         layout = column(self.tiles, across, spacing=10)
         layout.setStretch(1, 1)
         self.setLayout(layout)
-
-
-def stacked(upper: QWidget, lower: QWidget) -> QSplitter:
-    splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=6)
-    splitter.addWidget(upper)
-    splitter.addWidget(lower)
-    return splitter

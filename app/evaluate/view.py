@@ -10,12 +10,12 @@ from ...experiments.inspection.following import Row
 from ...experiments.inspection.subject import Scoring, StandIn
 from ...experiments.tables.run_files import DataChangedError
 from .. import theme
-from ..inspection.chooser import Chooser
 from ..inspection.inks import rows_text
 from ..inspection.rows import split_titles
 from ..inspection.view import InspectionView
 from ..run_state import RunState
 from ..tasks import Task
+from ..widgets.chooser import Chooser
 from ..widgets.controls import STRETCH, button, column, row
 from ..widgets.dialogs import reporting_errors
 from ..widgets.labels import ElidedLabel

@@ -4,18 +4,19 @@ import math
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QSplitter, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from ...experiments.inspection.attribution import Attribution
 from ...experiments.inspection.explanation import Dependence, Explanation
 from ...experiments.inspection.feature_axis import FeatureAxis
 from ...experiments.inspection.wording import margin_name, output_names, value_text
 from .. import theme
-from ..inspection.chooser import Chooser
 from ..inspection.legend import Legend
 from ..inspection.plots import Captioned, Chart
-from ..widgets.controls import column
+from ..widgets.chooser import Chooser
+from ..widgets.controls import column, row
 from ..widgets.numbers import number_text
+from ..widgets.splitter import Splitter
 from ..widgets.table import Column, Table
 from ..widgets.ticks import round_step, tick_text
 from .colouring import dot_colours
@@ -24,12 +25,12 @@ _MOST_DOTS, _ICE_LINES, _MOST_PARTNERS = 5000, 60, 200
 _CLOSEST = -1
 
 
-class DependencePage(QSplitter):
+class DependencePage(QWidget):
     feature_picked = Signal(int)
     row_picked = Signal(int)
 
     def __init__(self) -> None:
-        super().__init__(childrenCollapsible=False, handleWidth=theme.MARGIN)
+        super().__init__()
         self._shown: tuple[Explanation, Attribution, Dependence, int] | None = None
         self.features, self._legend = Table("Features"), Legend()
         self.scatter, self.curves = Chart("Dependence"), Chart("Partial dependence")
@@ -49,10 +50,7 @@ class DependencePage(QSplitter):
         layout.setStretch(0, 1)
         layout.setStretch(2, 1)
         self.charts.setLayout(layout)
-        self.addWidget(self.features)
-        self.addWidget(self.charts)
-        self.setStretchFactor(1, 1)
-        self.setSizes([250, 700])
+        self.setLayout(row(Splitter("dependence", self.features, self.charts, sizes=[250, 700], grows=1)))
 
     def show_explanation(self, explanation: Explanation, output: int) -> None:
         attribution, dependence = explanation.attribution, explanation.dependence

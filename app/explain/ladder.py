@@ -8,8 +8,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter
 
 from .. import theme
-from ..inspection.figure import PaintedFigure
-from ..inspection.lettering import CENTRE, Lettering
+from ..widgets.figure import PaintedFigure
+from ..widgets.lettering import CENTRE, Lettering
 from ..widgets.ticks import round_step, tick_text
 
 

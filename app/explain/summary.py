@@ -9,8 +9,8 @@ from ...experiments.inspection.attribution import Attribution, swarm_offsets
 from ...experiments.inspection.wording import margin_name, value_text
 from .. import theme
 from ..inspection.inks import class_colour, level_colour, signed_text
-from ..inspection.lettering import CENTRE, RIGHT, Lettering
 from ..inspection.plots import nearest_dot, paint_dots
+from ..widgets.lettering import CENTRE, RIGHT, Lettering
 from ..widgets.numbers import number_text
 from .colouring import dot_colours
 from .ladder import Ladder

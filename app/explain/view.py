@@ -4,14 +4,13 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from ...engines.errors import InputError
 from ...experiments.inspection.attribution import Waterfall
 from ...experiments.inspection.explanation import Explanation
 from ...experiments.inspection.wording import output_names
 from .. import theme
-from ..inspection.chooser import Chooser
 from ..inspection.inks import rows_text
 from ..inspection.row_editor import RowEditor
 from ..inspection.rows import split_titles
@@ -19,10 +18,12 @@ from ..inspection.stand_in import StandInNotice
 from ..inspection.view import InspectionView
 from ..run_state import RunState
 from ..tasks import Task
+from ..widgets.chooser import Chooser
 from ..widgets.controls import STRETCH, Segments, column, row, tool_button
 from ..widgets.labels import ElidedLabel
 from ..widgets.pictures import ask_and_save_picture
 from ..widgets.placeholder import Placeholder
+from ..widgets.splitter import Splitter
 from .dependence import DependencePage
 from .importance import ImportanceTable
 from .summary import SummaryChart
@@ -75,12 +76,9 @@ class ExplainView(InspectionView):
         self.inspection.row_changed.connect(self._on_row_changed)
 
     def _lay_out(self) -> None:
-        editing, one_row = QWidget(), QSplitter(childrenCollapsible=False, handleWidth=theme.MARGIN + 4)
+        editing = QWidget()
         editing.setLayout(column(self.editor, self.editor.values))
-        one_row.addWidget(self.waterfall)
-        one_row.addWidget(editing)
-        one_row.setStretchFactor(0, 1)
-        one_row.setSizes([660, 280])
+        one_row = Splitter("one_row", self.waterfall, editing, sizes=[660, 280], grows=0)
         self._stack = QStackedWidget()
         for page in (self.importance, self.swarm, self.dependence, one_row, self.no_rows):
             self._stack.addWidget(page)

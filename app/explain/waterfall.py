@@ -8,7 +8,7 @@ from ...experiments.inspection.attribution import Step, Waterfall
 from ...experiments.inspection.wording import margin_name
 from .. import theme
 from ..inspection.inks import percent_text, sign_colour, signed_text
-from ..inspection.lettering import CENTRE, LEFT, RIGHT, Lettering
+from ..widgets.lettering import CENTRE, LEFT, RIGHT, Lettering
 from ..widgets.numbers import number_text
 from .ladder import Ladder
 

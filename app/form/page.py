@@ -19,10 +19,11 @@ from ...experiments.tables.settings import TableSettings
 from ...experiments.workspace import Workspace
 from .. import theme
 from ..tasks import Background, error_text
-from ..widgets.controls import STRETCH, Segments, button, column, panes, row, rule, scrolled, tool_button
+from ..widgets.controls import STRETCH, Segments, button, column, row, rule, scrolled, tool_button
 from ..widgets.dialogs import ask_open_path, ask_save_path, reporting_errors
 from ..widgets.labels import Label, as_caption
 from ..widgets.placeholder import Placeholder
+from ..widgets.splitter import Splitter
 from .example_cards import ExampleCards
 from .field import Field
 from .settings_form import SettingsForm
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from ..data.panel import DataPanel
 
 _TABLE_KEYS = frozenset(settings_of(TableSettings))
-_FORM_WIDTH = 560
 
 
 class NewRunPage(QWidget):
@@ -52,8 +52,7 @@ class NewRunPage(QWidget):
         self._stack.setMinimumWidth(400)
         self._side = QStackedWidget()
         self._side.setMinimumWidth(240)
-        split = panes(self._stack, self._side)
-        split.setSizes([_FORM_WIDTH, 520])
+        split = Splitter("form", self._stack, self._side, sizes=[560, 520], gap=1, grows=1)
         self._bar = Placeholder.bar()
         self._bar.hide()
         layout = column(self._make_head(), rule(), split, self._bar, rule(), self._make_foot(), spacing=0)

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QWidget
 
 from .. import theme
 from ..widgets.labels import as_html
+from ..widgets.lettering import Lettering
 from .inks import class_colour
-from .lettering import Lettering
 
 _MORE = 26
 

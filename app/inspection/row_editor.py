@@ -16,11 +16,11 @@ from ...engines.errors import InputError
 from ...engines.trees.model import TableModel
 from ...experiments.inspection.following import Row
 from ..tasks import Task, error_text
+from ..widgets.chooser import Chooser
 from ..widgets.controls import column, row, tool_button
 from ..widgets.labels import ElidedLabel, Label
 from ..widgets.numbers import number_text
 from ..widgets.table import Column, Index, Table
-from .chooser import Chooser
 from .inks import percent_text
 from .rows import split_titles, target_text
 from .view import InspectionView

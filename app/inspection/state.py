@@ -10,7 +10,6 @@ from ..run_state import RunState
 class InspectionState(QObject):
     row_changed = Signal()
     model_swapped = Signal()
-    table_attached = Signal()
 
     def __init__(self, state: RunState) -> None:
         super().__init__(state)

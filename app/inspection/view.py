@@ -2,11 +2,11 @@
 
 from PySide6.QtWidgets import QWidget
 
+from ..data.linking import ask_and_link_table
 from ..run_state import RunState
 from ..runs.wording import step_name
-from ..tasks import Background, Task, error_text
+from ..tasks import Background
 from ..view import RunView
-from ..widgets.dialogs import ask_open_path, show_problem
 from .progress import ProgressLine
 from .state import InspectionState
 
@@ -21,8 +21,8 @@ class InspectionView(RunView):
         self.progress = ProgressLine()
         self.progress.watch(self.background)
         self.progress.resumed.connect(self.invalidate)
-        self._attaching = self.side_job()
-        self.inspection.table_attached.connect(self.invalidate)
+        self._linking = self.side_job()
+        state.table_linked.connect(self.invalidate)
 
     def side_job(self) -> Background:
         """A thread whose progress shows, and which the user can cancel, along with the view's own."""
@@ -49,24 +49,7 @@ class InspectionView(RunView):
         self.show_empty("This needs the table", str(problem), ("Choose the table…", self.ask_for_table))
 
     def ask_for_table(self) -> None:
-        if (path := ask_open_path(self, "Choose the table")) is None:
-            return
-
-        def attach(task: Task) -> None:
-            from ...experiments.tables.run_rows import attach_table
-
-            task.progress(None, "Reading the table")
-            attach_table(self.state.run, path)
-
-        def attached(_: None) -> None:
-            self.state.reload()
-            self.inspection.table_attached.emit()
-
-        self._attaching.start(
-            attach,
-            attached,
-            lambda error: show_problem(self, "The table was not attached", error_text(error)),
-        )
+        ask_and_link_table(self, self.state, self._linking)
 
     def _cancel_loading(self) -> None:
         self.background.cancel()

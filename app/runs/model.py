@@ -7,7 +7,6 @@ from PySide6.QtCore import (
     QAbstractTableModel,
     QItemSelectionModel,
     QModelIndex,
-    QPersistentModelIndex,
     Qt,
     QTimer,
     Signal,
@@ -17,11 +16,11 @@ from ...experiments.query import parse_query, value_of
 from ...experiments.record import RunRecord
 from ..widgets.labels import as_html
 from ..widgets.numbers import duration_text, number_text
+from ..widgets.table import Index
 from .arrangement import Arrangement, Row, arrange
 from .store import RunStore
 from .wording import date_text, joined, kind_title, score_text, status_text, step_text, value_text
 
-Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 
 FIXED_COLUMNS = {

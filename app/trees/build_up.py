@@ -11,9 +11,9 @@ from ...engines.trees.model import TreeModel
 from ...experiments.inspection.following import Trace
 from ...experiments.inspection.wording import output_names
 from .. import theme
-from ..inspection.figure import PaintedFigure
 from ..inspection.inks import class_colour, percent_text
-from ..inspection.lettering import RIGHT, Lettering
+from ..widgets.figure import PaintedFigure
+from ..widgets.lettering import RIGHT, Lettering
 from ..widgets.numbers import number_text
 
 _MOST_LINES, _MOST_POINTS = 4, 250

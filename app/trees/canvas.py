@@ -14,7 +14,7 @@ from PySide6.QtGui import (
 from ...experiments.inspection.layout import TreeLayout
 from ...experiments.inspection.outline import TreeOutline
 from .. import theme
-from ..inspection.figure import PaintedFigure
+from ..widgets.figure import PaintedFigure
 from .camera import CARD_ZOOM, Camera
 from .cards import HEIGHT, Cards
 from .drawing import Marks, TreeDrawing

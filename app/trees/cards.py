@@ -8,7 +8,7 @@ from ...experiments.inspection.outline import TreeOutline
 from ...experiments.inspection.wording import Split, output_names
 from .. import theme
 from ..inspection.inks import class_colour, count_text, percent_text, rows_text, sign_colour, signed_text
-from ..inspection.lettering import CENTRE, RIGHT, Lettering
+from ..widgets.lettering import CENTRE, RIGHT, Lettering
 from ..widgets.numbers import number_text
 
 WIDTH, LEAF_WIDTH, HEIGHT = 164.0, 124.0, 40.0

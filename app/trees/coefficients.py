@@ -6,10 +6,10 @@ from PySide6.QtWidgets import QWidget
 from ...engines.boosting.linear_model import LinearModel
 from ...experiments.inspection.wording import margin_name, output_names
 from .. import theme
-from ..inspection.chooser import Chooser
 from ..inspection.inks import class_colour, signed_text
 from ..inspection.legend import Legend
 from ..inspection.plots import Captioned, Chart
+from ..widgets.chooser import Chooser
 from ..widgets.controls import column
 from ..widgets.table import Column, Table
 

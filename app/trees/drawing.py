@@ -14,7 +14,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 from ...engines.trees.nodes import MISSING_LEFT
 from ...experiments.inspection.layout import TreeLayout
 from .. import theme
-from ..inspection.lettering import RIGHT, Lettering
+from ..widgets.lettering import RIGHT, Lettering
 from . import cards
 from .camera import CARD_ZOOM, Camera
 

@@ -6,9 +6,9 @@ from PySide6.QtGui import QPainter, QPen
 
 from ...experiments.inspection.node_rows import Histogram
 from .. import theme
-from ..inspection.figure import PaintedFigure
 from ..inspection.inks import class_colour, count_text, rows_text
-from ..inspection.lettering import CENTRE, LEFT, RIGHT, Lettering
+from ..widgets.figure import PaintedFigure
+from ..widgets.lettering import CENTRE, LEFT, RIGHT, Lettering
 from ..widgets.numbers import number_text
 
 _LINE = 16.0

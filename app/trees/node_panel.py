@@ -10,12 +10,12 @@ from ...experiments.inspection.node_rows import Histogram, histogram, reached_le
 from ...experiments.inspection.outline import TreeOutline
 from ...experiments.inspection.wording import Split, margin_name, rule, value_text
 from ...experiments.tables.run_files import DataChangedError
-from ..inspection.chooser import Chooser
 from ..inspection.inks import percent_text, rows_text
 from ..inspection.legend import Legend
 from ..inspection.rows import split_titles, table_columns
 from ..inspection.view import InspectionView
 from ..tasks import Task, error_text
+from ..widgets.chooser import Chooser
 from ..widgets.controls import STRETCH, button, column, row, scrolled
 from ..widgets.labels import ElidedLabel, Label
 from ..widgets.numbers import number_text
@@ -90,7 +90,7 @@ class NodePanel(QObject):
         self.table = Table("Rows that reach the node")
         self.rows_page = QWidget()
         self.rows_page.setLayout(column(row(self.split, self.count, STRETCH), self.table))
-        view.inspection.table_attached.connect(self.find_rows)
+        view.state.table_linked.connect(self.find_rows)
         view.progress.resumed.connect(self.find_rows)
 
     def show_node(self, cards: Cards, node: int) -> None:

@@ -7,8 +7,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPixmap, QResizeEvent
 
 from .. import theme
-from ..inspection.figure import PaintedFigure
-from ..inspection.lettering import RIGHT, Lettering
+from ..widgets.figure import PaintedFigure
+from ..widgets.lettering import RIGHT, Lettering
 from ..widgets.numbers import number_text
 
 _TITLES, _FIGURES, _LANE = 104, 62, 19

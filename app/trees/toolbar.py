@@ -3,7 +3,7 @@
 from PySide6.QtCore import QLocale, QSignalBlocker, Qt
 from PySide6.QtWidgets import QCompleter, QSpinBox, QWidget
 
-from ..inspection.chooser import Chooser
+from ..widgets.chooser import Chooser
 from ..widgets.controls import STRETCH, row, tool_button
 from ..widgets.labels import ElidedLabel
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from ...engines.boosting.linear_model import LinearModel
 from ...engines.errors import InputError
@@ -24,6 +24,7 @@ from ..tasks import Task
 from ..widgets.controls import STRETCH, Segments, column, row, rule
 from ..widgets.dialogs import ask_save_path
 from ..widgets.pictures import PICTURE_TYPES
+from ..widgets.splitter import Splitter
 from .canvas import ZOOM_STEP, TreeCanvas
 from .follow_panel import FollowPanel
 from .node_panel import NodePanel
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
     from .coefficients import Coefficients
 
 NODE, ROWS, FOLLOW = range(3)
-_SIZES = [600, 276]
 _SETTLE_MS = 120
 """The side panel waits for the cursor to rest this long."""
 
@@ -66,6 +66,7 @@ class TreesView(InspectionView):
         for page in (self.node.details, self.node.rows_page, self.follow):
             self._side.addWidget(page)
         self._lay_out()
+        self.setFocusProxy(self.canvas)
         self._settled = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settled.timeout.connect(self._show_node)
         self._growing = QTimer(self, singleShot=True, interval=2000)
@@ -73,16 +74,14 @@ class TreesView(InspectionView):
         self._connect()
 
     def _lay_out(self) -> None:
-        self._tree_side, panel = QWidget(), QWidget()
+        tree_side, panel = QWidget(), QWidget()
         layout = column(self.canvas, rule(), self.strip, spacing=4)
         layout.setStretch(0, 1)
-        self._tree_side.setLayout(layout)
+        tree_side.setLayout(layout)
         panel.setLayout(column(row(self.pages, STRETCH), self._side))
-        self._splitter = splitter = QSplitter(childrenCollapsible=False, handleWidth=theme.MARGIN)
-        splitter.addWidget(self._tree_side)
-        splitter.addWidget(panel)
-        splitter.setStretchFactor(0, 1)
-        splitter.setSizes(_SIZES)
+        self._main = QStackedWidget()
+        self._main.addWidget(tree_side)
+        splitter = Splitter("trees", self._main, panel, sizes=[600, 276], grows=0)
         layout = column(StandInNotice(self), self.toolbar, splitter, spacing=6)
         layout.setContentsMargins(theme.MARGIN, theme.SPACING, theme.MARGIN, 4)
         layout.setStretch(2, 1)
@@ -112,7 +111,7 @@ class TreesView(InspectionView):
         self.follow.tree_picked.connect(self.show_tree)
         self.state.cursor_moved.connect(self._rejoin_cursor)
         self.state.record_changed.connect(self._keep_growing)
-        self.inspection.table_attached.connect(self._measure_metric)
+        self.state.table_linked.connect(self._measure_metric)
         self.progress.resumed.connect(self.follow.retrace)
 
     def refresh(self) -> None:
@@ -169,7 +168,7 @@ class TreesView(InspectionView):
         if not model.steps:
             self.show_empty("No trees yet", "This view fills in once the run has trained a step.")
             return
-        for part in (self.toolbar, self._tree_side, self.pages):
+        for part in (self.toolbar, self.pages):
             part.setVisible(ensemble is not None)
         if isinstance(model, LinearModel):
             self._show_coefficients(model)
@@ -192,9 +191,7 @@ class TreesView(InspectionView):
             from .coefficients import Coefficients
 
             self.coefficients = Coefficients()
-            self._splitter.insertWidget(0, self.coefficients)
-            self._splitter.setStretchFactor(0, 1)
-            self._splitter.setSizes([_SIZES[0], 0, _SIZES[1]])
+            self._main.setCurrentIndex(self._main.addWidget(self.coefficients))
         self.coefficients.show_model(model)
         self.pages.set_index(FOLLOW)
 

@@ -12,7 +12,6 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSizePolicy,
-    QSplitter,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -99,16 +98,6 @@ def rule() -> QFrame:
     frame.setProperty("rule", True)
     frame.setFixedHeight(1)
     return frame
-
-
-def panes(side: QWidget, main: QWidget) -> QSplitter:
-    """Two widgets with a hairline between them that can be dragged. `main` takes up the slack."""
-    split = QSplitter(childrenCollapsible=False, handleWidth=1)
-    split.setObjectName("shell")
-    split.addWidget(side)
-    split.addWidget(main)
-    split.setStretchFactor(1, 1)
-    return split
 
 
 def scrolled(layout: QLayout) -> QScrollArea:

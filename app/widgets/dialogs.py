@@ -44,11 +44,13 @@ def reporting_errors(parent: QWidget, title: str) -> Iterator[None]:
         show_problem(parent, title, str(error))
 
 
-def ask_save_path(parent: QWidget, title: str, name: str, types: Mapping[str, str]) -> Path | None:
+def ask_save_path(
+    parent: QWidget, title: str, name: str, types: Mapping[str, str], folder: Path = Path()
+) -> Path | None:
     """Ask where to save. `types` describes each suffix; the path returned has one of them."""
     filters = {f"{description} (*{suffix})": suffix for suffix, description in types.items()}
     suggestion = re.sub(r'[\\/:*?"<>|]', "-", name) + next(iter(types))
-    text, chosen = QFileDialog.getSaveFileName(parent, title, suggestion, ";;".join(filters))
+    text, chosen = QFileDialog.getSaveFileName(parent, title, str(folder / suggestion), ";;".join(filters))
     if not text:
         return None
     if Path(text).suffix.lower() in types:

@@ -13,7 +13,8 @@ from .labels import as_html
 
 Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
-_WIDEST = 170
+_WIDEST = 200
+_FITTED_COLUMNS = 120
 _BAR_TEXT = 58
 
 
@@ -36,6 +37,10 @@ class Column:
     edit: Callable[[int, str], object] | None = None
     swatch: Callable[[int], QColor] | None = None
     """A colour, shown before the text."""
+
+
+def listed_column(title: str, cells: Sequence[str], tone: str = "text") -> Column:
+    return Column(title, cells.__getitem__, tone=lambda _: tone)
 
 
 class _Cells(QAbstractTableModel):
@@ -142,7 +147,7 @@ class Table(QTableView):
             header.setSectionResizeMode(
                 at, QHeaderView.ResizeMode.Stretch if stretches else QHeaderView.ResizeMode.Interactive
             )
-            if not stretches:
+            if not stretches and at < _FITTED_COLUMNS:
                 texts = (column.title, *map(column.text, range(min(count, 8))))
                 self.setColumnWidth(
                     at, column.width or min(_WIDEST, 22 + max(measure(text[:60]) for text in texts))

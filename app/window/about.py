@@ -26,6 +26,19 @@ _GESTURES = {
     "Space on a run": "Tick it, to overlay and compare",
     "Ctrl+Enter in the form": "Start",
 }
+_ON_A_TREE = {
+    "Arrows, Home": "Select a node",
+    "Space, *": "Fold or unfold; unfold all below",
+    "+, -, F": "Zoom; fit",
+    "F3, Shift+F3": "Go through the uses of a feature",
+}
+_ON_A_BOARD = {
+    "Left, Right, Home, End": "Step through the game",
+    "Page Up, Page Down": "Step further",
+    "Enter, arrows, Enter": "Choose a cell and play it",
+    "P": "Pass",
+    "Space": "Think in Search; replay in Games",
+}
 
 
 def show_shortcuts(parent: QWidget, actions: Iterable[QAction]) -> None:
@@ -35,8 +48,14 @@ def show_shortcuts(parent: QWidget, actions: Iterable[QAction]) -> None:
         for action in actions
         if not action.shortcut().isEmpty()
     }
-    others = column(_table("Charts and lists", _GESTURES), _table("Filters", FILTERS), STRETCH, spacing=18)
-    _show(parent, "Keys and filters", row(_table("Keys", keys), others, spacing=36))
+    columns = (
+        [_table("Keys", keys)],
+        [_table("Charts and lists", _GESTURES), _table("Filters", FILTERS)],
+        [_table("On a tree", _ON_A_TREE), _table("On a board", _ON_A_BOARD)],
+    )
+    _show(
+        parent, "Keys and filters", row(*(column(*each, STRETCH, spacing=18) for each in columns), spacing=28)
+    )
 
 
 def show_about(parent: QWidget) -> None:

@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from ...experiments.record import RunRecord
 from ...experiments.run import Run
+from ..data.linking import ask_and_link_table
 from ..run_state import RunState
 from ..runs.labels_dialog import LabelsDialog
 from ..runs.store import RunStore
 from ..tasks import Background, error_text
-from ..widgets.dialogs import ask_open_path, confirm, confirm_code, reporting_errors, show_problem
+from ..widgets.dialogs import confirm, confirm_code, reporting_errors, show_problem
 from .status import StatusBar
 
 
@@ -30,12 +31,12 @@ class Commands(QObject):
     clone_made = Signal(object)
     """A RunConfig, for the form."""
     undo_changed = Signal()
-    table_linked = Signal()
 
     def __init__(self, window: QWidget, store: RunStore, status: StatusBar) -> None:
         super().__init__(window)
         self._window, self._store, self._status = window, store, status
         self._pending = 0
+        self._linking = self._job()
         self.trashed: list[list[RunRecord]] = []
         """What each deletion moved to the trash, for undo."""
 
@@ -137,19 +138,9 @@ class Commands(QObject):
             self._with_trust(record, lambda run: _control().resume(run, {"refit": True}), "refit")
 
     def link_table(self, state: RunState) -> None:
-        if path := ask_open_path(self._window, "Choose the run's data file"):
-            run = state.run
-
-            def link() -> None:
-                from ...experiments.tables.run_rows import attach_table
-
-                attach_table(run, path)
-
-            self._do(link, f"link {path.name}", self._on_linked)
-
-    def _on_linked(self, _: object) -> None:
-        self._status.notify("The data file is linked.")
-        self.table_linked.emit()
+        ask_and_link_table(
+            self._window, state, self._linking, lambda: self._status.notify("The table is linked.")
+        )
 
     def import_file(self, path: Path, otherwise: Callable[[Exception], object] | None = None) -> None:
         from ...experiments.importing import import_file
@@ -196,17 +187,21 @@ class Commands(QObject):
         on_done: Callable[[Any], object] | None = None,
         on_error: Callable[[Exception], object] | None = None,
     ) -> None:
-        # Each has a Background of its own, so that no command cancels another.
-        background = Background(self)
-        background.failed.connect(lambda message: show_problem(self._window, f"Could not {verb}", message))
-        background.busy_changed.connect(lambda busy: self._count(background, busy))
-        background.start(lambda task: function(), on_done, on_error)
+        job = self._job()
+        job.failed.connect(lambda message: show_problem(self._window, f"Could not {verb}", message))
+        job.busy_changed.connect(lambda busy: busy or job.deleteLater())
+        job.start(lambda task: function(), on_done, on_error)
 
-    def _count(self, background: Background, busy: bool) -> None:
+    def _job(self) -> Background:
+        """Each command has a Background of its own, so that none cancels another."""
+        job = Background(self)
+        job.busy_changed.connect(self._show_busy)
+        return job
+
+    def _show_busy(self, busy: bool) -> None:
         self._pending += 1 if busy else -1
         self._status.busy.setVisible(self._pending > 0)
         if not busy:
-            background.deleteLater()
             self._store.poll()
 
 

@@ -22,9 +22,9 @@ from ..runs.rows import RunRows
 from ..runs.sidebar import Sidebar
 from ..runs.store import RunStore
 from ..runs.table import RunTable
-from ..widgets.controls import panes
 from ..widgets.dialogs import ask_open_path
 from ..widgets.labels import as_html, restyle
+from ..widgets.splitter import Splitter
 from .about import FILTERS
 from .actions import Actions
 from .commands import Commands
@@ -36,8 +36,6 @@ if TYPE_CHECKING:
     from ..form.page import NewRunPage
     from .welcome import Welcome
 
-_SIDEBAR_WIDTH = 290
-
 
 class MainWindow(QMainWindow):
     def __init__(
@@ -46,6 +44,7 @@ class MainWindow(QMainWindow):
         """`memory` keeps the layout between uses; by default it is a file in the workspace."""
         super().__init__()
         self._memory = memory or QSettings(str(workspace.folder / "window.ini"), QSettings.Format.IniFormat)
+        self._memory.setParent(self)
         self._theme: Any = self._memory.value("theme", "system")
         theme.apply(self._theme)
         self._wanted = select or str(self._memory.value("run", ""))
@@ -66,13 +65,13 @@ class MainWindow(QMainWindow):
         self.pages.setObjectName("page")
         self.pages.addWidget(QWidget())
         self.pages.addWidget(self.run_page)
-        self._split = panes(self.sidebar, self.pages)
+        split = Splitter("runs", self.sidebar, self.pages, sizes=[290, 990], gap=1, grows=1)
         self.acts = Actions(self)
 
         self.setWindowTitle("Sapwood")
         self.setWindowIcon(QIcon(str(resources.files("sapwood.assets") / "icon.svg")))
         self.setAcceptDrops(True)
-        self.setCentralWidget(self._split)
+        self.setCentralWidget(split)
         self.addToolBar(self.acts.make_toolbar(self.filter))
         self.setStatusBar(self.status)
         self._recall()
@@ -198,7 +197,6 @@ class MainWindow(QMainWindow):
             "sort": how.sort,
             "descending": how.descending,
             "group": how.group,
-            "sidebar": self.sidebar.width(),
         }
         for key, value in values.items():
             self._memory.setValue(key, value)
@@ -242,8 +240,6 @@ class MainWindow(QMainWindow):
 
         if not self.restoreGeometry(recalled("geometry", QByteArray())):
             self.resize(self.screen().availableSize().boundedTo(QSize(1360, 840)))
-        width = recalled("sidebar", _SIDEBAR_WIDTH)
-        self._split.setSizes([width, self.width() - width - 1])
         self.acts["notices"].setChecked(recalled("notices", True))
         self.acts[self._theme if self._theme in ("light", "dark") else "system"].setChecked(True)
         self.run_page.preferred_tab = recalled("tab", "Curves")
@@ -264,7 +260,6 @@ class MainWindow(QMainWindow):
         self.run_page.header.resume_requested.connect(self.acts["resume"].trigger)
         self.commands.run_made.connect(self.show_new_run)
         self.commands.clone_made.connect(self.show_form)
-        self.commands.table_linked.connect(self.run_page.refresh_views)
         self.store.ended.connect(self._on_ended)
         self.store.failed.connect(lambda message: self.status.notify(message, tone="bad"))
         for signal in (

@@ -12,13 +12,14 @@ from ...experiments.run import Run
 from ..run_state import RunState
 from ..runs.live import LiveRuns
 from ..runs.store import RunStore
+from ..tasks import Background
 from ..view import RunView
 from ..widgets.controls import STRETCH, column, row, rule
 from ..widgets.labels import Label
 from ..widgets.placeholder import Placeholder
 from .cursor_bar import CursorBar
 from .header import Header
-from .tabs import WITH_CURSOR, tabs_of, view_class
+from .tabs import WITH_CURSOR, is_imported, tabs_of, view_class
 
 _MOST_CHARTED = 50
 _SHARED = ("Curves", "Compare")
@@ -39,6 +40,7 @@ class RunPage(QWidget):
         self._ticked: list[str] = []
         self._titles: list[str] = []
         self._request: Any = None
+        self._was_clicked = False
         self._compared: list[str] = []
 
         self.header = Header(store)
@@ -59,8 +61,11 @@ class RunPage(QWidget):
         self.setLayout(layout)
 
         self._opening = QTimer(self, singleShot=True)
-        self._opening.timeout.connect(self._open_view)
+        self._opening.timeout.connect(self._import_view)
+        self._importing = Background(self)
+        self._importing.failed.connect(self._loading.show_error)
         self.tabs.currentChanged.connect(self._on_tab_chosen)
+        self.tabs.tabBarClicked.connect(self._on_tab_clicked)
         live.published.connect(self._on_published)
         store.changed.connect(self._on_records_changed)
 
@@ -99,11 +104,6 @@ class RunPage(QWidget):
             self._request = request
             self.tabs.setCurrentIndex(self._titles.index(title))
             self._open_view()
-
-    def refresh_views(self) -> None:
-        for view in self.views.values():
-            if isinstance(view, RunView):
-                view.invalidate()
 
     def step_tab(self, steps: int) -> None:
         if self._titles:
@@ -166,6 +166,12 @@ class RunPage(QWidget):
             self.tabs.setCurrentIndex(titles.index(wanted))
         self._show_current_tab()
 
+    def _on_tab_clicked(self, index: int) -> None:
+        """A view with a board or a tree takes the keys at once. Someone going through the tabs by key keeps them."""
+        self._was_clicked = True
+        if index == self.tabs.currentIndex():
+            self._show_current_tab()
+
     def _on_tab_chosen(self) -> None:
         self.preferred_tab = self.tab
         self._show_current_tab()
@@ -177,6 +183,19 @@ class RunPage(QWidget):
             self._open_view()
         else:
             self._stack.setCurrentWidget(self._loading)
+            self.update()
+
+    def _import_view(self) -> None:
+        """The first chart loads pyqtgraph, which would freeze the window for half a second."""
+        if (title := self.tab) and is_imported(title):
+            self._open_view()
+        elif title and not self._importing.busy:
+            self._importing.start(lambda _: view_class(title), lambda _: self._on_imported(title))
+
+    def _on_imported(self, title: str) -> None:
+        if title == self.tab:
+            self._open_view()
+        else:
             self.update()
 
     def _open_view(self) -> None:
@@ -195,6 +214,9 @@ class RunPage(QWidget):
         elif title == "Compare":
             view.show_runs(self._compared)
         self._stack.setCurrentWidget(view)
+        if self._was_clicked and view.focusProxy():
+            view.setFocus()
+        self._was_clicked = False
         request, self._request = self._request, None
         if request is not None and isinstance(view, RunView):
             view.handle(request)

@@ -6,7 +6,7 @@ import sys
 import traceback
 from types import TracebackType
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from ...experiments.workspace import Workspace
@@ -20,7 +20,7 @@ def open_window(workspace: Workspace, select: str | None = None) -> int:
     """Show the window until it is closed, and return the exit status. Runs go on without it."""
     application = QApplication.instance() or QApplication(sys.argv[:1])
     application.setApplicationName("Sapwood")
-    _collect_garbage_here(QTimer(application))
+    collect_garbage_here(application)
     window = MainWindow(workspace, select)
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
@@ -36,7 +36,7 @@ def open_window(workspace: Workspace, select: str | None = None) -> int:
     return status
 
 
-def _collect_garbage_here(timer: QTimer) -> None:
+def collect_garbage_here(application: QObject) -> None:
     """Collect cycles on the GUI thread alone: a background thread that freed a Qt object could crash the window."""
 
     def collect() -> None:
@@ -47,5 +47,6 @@ def _collect_garbage_here(timer: QTimer) -> None:
             gc.collect(2 if old > 10 and at_rest else 1 if middle > 5 else 0)
 
     gc.disable()
+    timer = QTimer(application)
     timer.timeout.connect(collect)
     timer.start(_COLLECT_MS)

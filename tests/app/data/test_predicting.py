@@ -38,11 +38,11 @@ def test_the_dialog_checks_the_file_and_writes_what_the_command_prints(run, data
     (tmp_path / "other.csv").write_text("id,z\n1,2\n")
     dialog.data.setText(str(tmp_path / "other.csv"))
     until(lambda: "missing here: 'x'" in dialog.detail.text())
-    assert not dialog.predict_button.isEnabled()
+    assert not dialog.go.isEnabled()
     dialog.data.setText(str(data))
-    until(dialog.predict_button.isEnabled)
+    until(dialog.go.isEnabled)
     dialog.keep.item(0).setCheckState(Qt.CheckState.Checked)
-    dialog.predict_button.click()
+    dialog.go.click()
     until(lambda: dialog.report)
     written = tmp_path / "t-predictions.csv"
     assert (

@@ -33,8 +33,8 @@ def open_dialog(state, qtbot, tmp_path, monkeypatch):
 
 
 def export(dialog, qtbot):
-    dialog.export_button.click()
-    qtbot.waitUntil(dialog.export_button.isEnabled, timeout=400_000)
+    dialog.go.click()
+    qtbot.waitUntil(dialog.go.isEnabled, timeout=400_000)
 
 
 def test_an_export_shows_its_proof_and_lines_to_copy(open_dialog, qtbot, tmp_path):
@@ -63,17 +63,17 @@ def test_a_refusal_is_shown_in_place(open_dialog, qtbot, tmp_path):
     dialog = open_dialog()
     dialog.path.setText(str(tmp_path / "absent" / "model.sapwood"))
     export(dialog, qtbot)
-    assert (dialog.report, dialog.verdict.text()) == (None, "✕ Not exported")
+    assert (dialog.report, dialog.verdict.text()) == (None, "✕ Nothing was written")
     assert "There is no folder" in dialog.detail.text()
 
 
 def test_a_file_is_replaced_only_if_the_user_agrees(open_dialog, qtbot, tmp_path, monkeypatch):
     (path := tmp_path / "b-my-b-model.sapwood").write_text("mine")
     dialog = open_dialog()
-    monkeypatch.setattr(module, "confirm", lambda *_: False)
+    monkeypatch.setattr("sapwood.app.writing_dialog.confirm", lambda *_: False)
     export(dialog, qtbot)
     assert path.read_text() == "mine"
-    monkeypatch.setattr(module, "confirm", lambda *_: True)
+    monkeypatch.setattr("sapwood.app.writing_dialog.confirm", lambda *_: True)
     export(dialog, qtbot)
     assert load_model(path).steps == 5
 
@@ -91,7 +91,7 @@ def test_cancelling_leaves_no_file(open_dialog, qtbot, tmp_path, monkeypatch):
 
     monkeypatch.setattr(module, "export_run", held_back)
     dialog = open_dialog()
-    dialog.export_button.click()
+    dialog.go.click()
     assert dialog.close_button.text() == "Cancel"
     dialog.close_button.click()
     cancelled.set()

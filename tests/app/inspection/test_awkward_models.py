@@ -13,8 +13,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sapwood.app import theme
 from sapwood.app.evaluate.view import EvaluateView
 from sapwood.app.explain.view import ExplainView
-from sapwood.app.inspection.figure import PaintedFigure
 from sapwood.app.trees.view import TreesView
+from sapwood.app.widgets.figure import PaintedFigure
 from sapwood.app.widgets.pictures import save_picture
 
 

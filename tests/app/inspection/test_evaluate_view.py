@@ -149,6 +149,6 @@ def test_a_ranker_shows_ndcg_by_query_even_once_its_table_is_gone(show, workspac
 def test_an_imported_model_asks_for_its_table(show, settle, imported, customers, tmp_path, monkeypatch):
     view = show(EvaluateView, imported(customers, attach=False))
     assert view.placeholder.title.text() == "This needs the table"
-    monkeypatch.setattr("sapwood.app.inspection.view.ask_open_path", lambda *_: tmp_path / "table.csv")
+    monkeypatch.setattr("sapwood.app.data.linking.ask_open_path", lambda *_: tmp_path / "table.csv")
     view.placeholder.button.click()
     assert settle(view).page.tiles.figures["Accuracy"].beats_baseline

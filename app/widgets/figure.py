@@ -5,8 +5,8 @@ from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QMenu, QToolTip, QWidget
 
 from .. import theme
-from ..widgets.labels import as_html
-from ..widgets.pictures import ask_and_save_picture
+from .labels import as_html
+from .pictures import ask_and_save_picture
 
 
 class PaintedFigure(QWidget):
