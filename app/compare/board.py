@@ -10,7 +10,6 @@ from ...experiments.comparison import axis_of, differing_settings, ranked, share
 from ...experiments.query import value_of
 from ...experiments.record import RunRecord
 from .. import theme
-from ..runs.wording import value_text
 from ..widgets.chooser import Chooser
 from ..widgets.controls import STRETCH, Segments, card, column, row
 from ..widgets.labels import Label
@@ -18,7 +17,7 @@ from ..widgets.numbers import duration_text, number_text
 from ..widgets.splitter import Splitter
 from ..widgets.table import Column
 from .leaderboard import Leaderboard
-from .run_plots import ParallelCoordinates, Scatter
+from .run_plots import ParallelCoordinates, Scatter, setting_text
 
 _MOST_AXES = 7
 
@@ -91,7 +90,7 @@ class Board(QWidget):
             of_runs("Run", lambda record: record.name, swatch=lambda at: theme.run_colour(records[at])),
             of_runs(metric, lambda record: number_text(value_of(record, score))),
             *([of_runs("Rows", lambda record: str(groups.get(record.id, "?")))] if mixed else []),
-            *(of_runs(key, lambda record, key=key: value_text(record.config.get(key))) for key in settings),
+            *(of_runs(key, lambda record, key=key: setting_text(record.config.get(key))) for key in settings),
             of_runs("Status", lambda record: "pruned" if record.info.get("pruned") else record.status),
             of_runs("Steps", lambda record: f"{record.step:,}"),
             of_runs("Time", lambda record: duration_text(record.seconds)),

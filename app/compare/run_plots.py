@@ -25,7 +25,8 @@ def axis_title(axis: Axis) -> str:
     return axis.key.partition("/")[2]
 
 
-def _tick_text(value: Any) -> str:
+def setting_text(value: Any) -> str:
+    """Short, as a sweep's settings have many digits that mean nothing."""
     return number_text(value, 3) if type(value) in (int, float) else value_text(value)
 
 
@@ -170,7 +171,7 @@ class ParallelCoordinates(_RunPlot):
             )
             for place, value in _ticks(axis):
                 box = QRectF(foot.x() + 4, self._point(index, place).y() - 8, room / 2 - 4, 16)
-                self._text(painter, box, _Align.AlignVCenter, _tick_text(value))
+                self._text(painter, box, _Align.AlignVCenter, setting_text(value))
 
 
 class Scatter(_RunPlot):
@@ -196,8 +197,8 @@ class Scatter(_RunPlot):
         self._text(painter, box, _Align.AlignCenter, axis_title(across), "text")
         for place, value in _ticks(up):
             box = QRectF(0, self._point(0, place).y() - 8, corner.x() - 5, 16)
-            self._text(painter, box, _Align.AlignRight | _Align.AlignVCenter, _tick_text(value))
+            self._text(painter, box, _Align.AlignRight | _Align.AlignVCenter, setting_text(value))
         room = (self.width() - 100) / max(1, len(_ticks(across)) - 0.5)
         for place, value in _ticks(across):
             box = QRectF(self._point(place, 0).x() - room / 2, corner.y() + 3, room, 16)
-            self._text(painter, box, _Align.AlignCenter, _tick_text(value))
+            self._text(painter, box, _Align.AlignCenter, setting_text(value))

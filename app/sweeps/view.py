@@ -1,7 +1,7 @@
 """The Sweep tab: the best so far, which settings matter, and every trial compared."""
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
 from ...experiments.record import RunRecord
@@ -12,36 +12,38 @@ from ..run_state import RunState
 from ..runs.wording import joined
 from ..view import RunView
 from ..widgets.controls import STRETCH, button, card, column, row
+from ..widgets.figure import PaintedFigure
 from ..widgets.labels import ElidedLabel, Label
+from ..widgets.lettering import RIGHT, Lettering
 from ..widgets.numbers import number_text
 
+_LEAST_PITCH = 25
 
-class Importances(QWidget):
+
+class Importances(PaintedFigure):
     def __init__(self) -> None:
-        super().__init__()
-        self.setAccessibleName("Setting importances")
-        self.setFixedWidth(230)
-        self.shares: dict[str, float] = {}
+        super().__init__("Setting importances")
+        self.setFixedWidth(200)
+        self.shares: list[tuple[str, float]] = []
+        self._lettering = Lettering()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.setPen(theme.colour("muted"))
-            if not self.shares:
-                painter.drawText(
-                    self.rect(), Qt.TextFlag.TextWordWrap, "Known once a few trials have finished."
-                )
-            height = min(34.0, self.height() / max(1, len(self.shares)))
-            for place, (key, share) in enumerate(sorted(self.shares.items(), key=lambda item: -item[1])):
-                line = QRectF(0, place * height, self.width(), height - 10)
-                painter.setPen(theme.colour("text"))
-                painter.drawText(line, Qt.AlignmentFlag.AlignBottom, key)
-                painter.drawText(
-                    line, Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight, f"{share:.0%}"
-                )
-                painter.fillRect(QRectF(0, line.bottom() + 2, line.width(), 4), theme.colour("raised"))
-                painter.fillRect(
-                    QRectF(0, line.bottom() + 2, share * line.width(), 4), theme.series_colour(0)
-                )
+    def show_shares(self, shares: dict[str, float]) -> None:
+        self.shares = sorted(shares.items(), key=lambda item: -item[1])
+        self.update()
+
+    def paint(self, painter: QPainter) -> None:
+        write, shown = self._lettering.write, self.shares[: max(1, self.height() // _LEAST_PITCH)]
+        if not shown:
+            write(painter, QRectF(0, 0, self.width(), 18), "Known after a few trials", "muted")
+        for place, (key, share) in enumerate(shown):
+            line = QRectF(0, place * min(34, self.height() / len(shown)), self.width(), 17)
+            write(painter, line.adjusted(0, 0, -36, 0), key)
+            write(painter, line, f"{share:.0%}", side=RIGHT)
+            for length, ink in ((1, theme.colour("raised")), (share, theme.series_colour(0))):
+                painter.fillRect(QRectF(0, line.bottom() + 1, length * line.width(), 4), ink)
+
+    def tip_at(self, point: QPointF) -> str:
+        return "\n".join(f"{key}: {share:.0%}" for key, share in self.shares)
 
 
 class SweepView(RunView):
@@ -65,12 +67,7 @@ class SweepView(RunView):
         self.load(lambda _: trials_of(run), self._show, "Reading the trials…")
 
     def _show(self, trials: list[RunRecord]) -> None:
-        pinned, info = self.state.pinned, self.state.record.info
-        trials = [
-            trial
-            for trial in trials
-            if not trial.trashed and (pinned is None or trial.info["trial"] <= pinned)
-        ]
+        info, trials = self.state.record.info, [trial for trial in trials if not trial.trashed]
         if not any(trial.metrics for trial in trials):
             self.show_empty(
                 "No trial has a score yet", self.state.record.message or "Trials appear here as they run."
@@ -88,6 +85,5 @@ class SweepView(RunView):
             )
         )
         self.open_best.setEnabled("best" in info)
-        self.importances.shares = info.get("importances", {})
-        self.importances.update()
+        self.importances.show_shares(info.get("importances", {}))
         self.board.show_runs(trials, info.get("metric", ""))
