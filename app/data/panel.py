@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QResizeEvent, QShowEvent
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QFrame, QStackedWidget, QWidget
 
 from ...engines.errors import SettingsError
@@ -39,7 +38,7 @@ class DataPanel(QWidget):
         self.description: Description | None = None
         self._values: dict[str, Any] = {}
         self._objective: dict[str, Any] = {}
-        self._background, self._loader = Background(self), Background(self)
+        self._background = Background(self)
         self._settle = QTimer(self, singleShot=True)
         self._settle.timeout.connect(self._read)
 
@@ -63,14 +62,18 @@ class DataPanel(QWidget):
         heading = row(column(self.title, self.summary, spacing=1), self.sheets, self.mode)
         heading.setStretch(0, 1)
         self._content = QWidget()
-        self._content.setLayout(column(heading, self._notice_area, self._tables))
+        self._bar = Placeholder.bar()
+        keeping_room = self._bar.sizePolicy()
+        keeping_room.setRetainSizeWhenHidden(True)
+        self._bar.setSizePolicy(keeping_room)
+        self._content.setLayout(column(heading, self._bar, self._notice_area, self._tables, spacing=4))
         self.placeholder = Placeholder()
         self._pages = QStackedWidget()
         self._pages.addWidget(self.placeholder)
         self._pages.addWidget(self._content)
         self.setLayout(column(self._pages))
         self._background.progressed.connect(self.placeholder.set_progress)
-        self._show_nothing()
+        self._background.busy_changed.connect(self._bar.setVisible)
 
     def show_table(self, values: Mapping[str, Any]) -> None:
         """Describe the table that these settings name. Others' keys and unfinished values are passed over."""
@@ -85,21 +88,11 @@ class DataPanel(QWidget):
         is_new = checked.get("data") != self._values.get("data")
         self._values, self._objective = checked, objective
         self._background.cancel()
-        if not checked.get("data"):
-            self._settle.stop()
-            self._show_nothing()
-            return
         if is_new:
             self.description = None
             self.placeholder.show_loading("Reading the table…")
             self._pages.setCurrentWidget(self.placeholder)
         self._settle.start(0 if is_new else _SETTLE_MS)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        super().showEvent(event)
-        # Importing the reader takes longer than a preview, so it is done while a file is being chosen.
-        if not self._values.get("data"):
-            self._loader.start(lambda _: import_module("...experiments.tables.preview", __package__))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -166,14 +159,6 @@ class DataPanel(QWidget):
         height = sum(label.heightForWidth(self.width() - 20) + 3 for label in self.findings)
         self._notice_area.setFixedHeight(min(height + 2, _FINDINGS_HEIGHT))
         self._notice_area.setVisible(bool(self.findings))
-
-    def _show_nothing(self) -> None:
-        self.description = None
-        self.placeholder.show_empty(
-            "Drop a table here",
-            "CSV, TSV, Parquet, Excel, ARFF or libsvm. You will see how it is read before anything starts.",
-        )
-        self._pages.setCurrentWidget(self.placeholder)
 
     def _show_error(self, error: Exception) -> None:
         self.description = None

@@ -1,10 +1,11 @@
 """The New run page."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QMenu, QStackedWidget, QWidget
 
 from ...engines.errors import InputError, SettingsError
@@ -45,7 +46,7 @@ class NewRunPage(QWidget):
         self._invitations: dict[str, QWidget] = {}
         self._columns: list[str] = []
         self.panel: DataPanel | None = None
-        self._launching = Background(self)
+        self._launching, self._importing = Background(self), Background(self)
         self._launching.busy_changed.connect(self._on_busy_changed)
 
         self._stack = QStackedWidget()
@@ -130,6 +131,11 @@ class NewRunPage(QWidget):
             self._launching.start(
                 lambda task: launch(workspace, config, now), self.started.emit, self._on_error
             )
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        # Importing the reader takes longer than a preview, so it is done while a file is being chosen.
+        self._importing.start(lambda _: import_module("...experiments.tables.preview", __package__))
 
     def _make_head(self) -> QWidget:
         self.kinds = Segments("Kind of run", [KINDS[name].title for name in TRAINABLE])
