@@ -41,7 +41,17 @@ _COMMANDS = (
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in _COMMANDS:
-    app.command(_command.__name__.rstrip("_"))(_command)
+    # A filter's term may start with a dash, as -tag:old does.
+    _parsing = {"ignore_unknown_options": _command is listing.runs}
+    app.command(_command.__name__.rstrip("_"), context_settings=_parsing)(_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"Sapwood {version('sapwood')}")
+        raise typer.Exit
 
 
 @app.callback()
@@ -52,6 +62,9 @@ def _root(
             metavar="DIR", help="Where runs are kept. Default: SAPWOOD_WORKSPACE, else your data folder."
         ),
     ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
 ) -> None:
     """Train trees and game players, and watch them learn. With no command, opens the window."""
 

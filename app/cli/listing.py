@@ -11,6 +11,7 @@ import typer
 
 from ...engines.errors import InputError
 from ...experiments.record import RunRecord
+from ...experiments.run import Run
 from ...experiments.spreadsheet import as_text_cell
 from ...experiments.workspace import Workspace
 from ..widgets.numbers import duration_text, number_text
@@ -27,6 +28,9 @@ def runs(
     as_json: AsJson = False,
 ) -> None:
     """List the runs, newest first."""
+    # Unknown options arrive as terms, since a term may start with a dash.
+    if unknown := [term for term in query or () if term.startswith("--")]:
+        raise InputError(f"There is no option {unknown[0]}. See: sapwood runs --help")
     records = Workspace().runs(" ".join(query or ()), trashed=trash)
     if as_json:
         _print_json([_plain(record) for record in records])
@@ -50,6 +54,7 @@ def show(run: RunName, as_json: AsJson = False) -> None:
         "status": f"{record.status}  {record.message or record.activity}",
         "step": f"{_steps(record)}  in {duration_text(record.seconds)}",
         "best step": record.best_step,
+        "best trial": best_trial_text(found),
         "forked from": record.parent and f"{record.parent} at step {record.parent_step}",
         "tags": ", ".join(record.tags),
         "notes": record.notes,
@@ -132,7 +137,8 @@ def delete(
         if run.folder.exists():
             erase(run)
     workspace.empty_trash()
-    print(f"Deleted {before - len(workspace.changes()[1])} runs for good.", file=sys.stderr)
+    count = before - len(workspace.changes()[1])
+    print(f"Deleted {count} run{'s' * (count != 1)} for good.", file=sys.stderr)
 
 
 def restore(run: RunName) -> None:
@@ -140,6 +146,16 @@ def restore(run: RunName) -> None:
     from ...experiments import control
 
     control.restore(Workspace().run(run))
+
+
+def best_trial_text(run: Run) -> str:
+    """A sweep's best trial and the values that it drew, or else nothing."""
+    best = run.record.info.get("best")
+    if run.record.kind != "sweep" or not best or not (run.folder.parent / best).is_dir():
+        return ""
+    trial = run.workspace.run(best).record
+    values = " ".join(f"{key}={value}" for key, value in trial.info["params"].items())
+    return f"{trial.name} ({trial.id}): {values}"
 
 
 def _plain(record: RunRecord) -> dict[str, Any]:

@@ -12,6 +12,8 @@ from ...experiments.kinds import TRAINABLE
 from ...experiments.run import Run
 from ...experiments.workspace import Workspace
 from .arguments import Assignments, RunName
+from .listing import best_trial_text
+from .waiting import waiting
 
 T = TypeVar("T")
 
@@ -34,7 +36,7 @@ def train(
     values, workspace = _values(settings), Workspace()
 
     def start(config: RunConfig) -> Run:
-        return _follow(launch(workspace, config, now), detach)
+        return _follow(_checked(lambda: launch(workspace, config, now)), detach)
 
     if what in TRAINABLE:
         run = start(make_config(what, values))
@@ -63,13 +65,8 @@ def sweep(
     """Search a run's settings, and print the sweep's id last."""
     from ...experiments.sweeps.plan import launch_sweep, read_sweep
 
-    workspace = Workspace()
-    run = _follow(launch_sweep(workspace, read_sweep(file, _values(settings)), now), detach)
-    if best := run.record.info.get("best"):
-        record = workspace.run(best).record
-        values = " ".join(f"{key}={value}" for key, value in record.info["params"].items())
-        print(f"The best trial is {record.name} ({record.id}): {values}", file=sys.stderr)
-    print(run.id)
+    run = _checked(lambda: launch_sweep(Workspace(), read_sweep(file, _values(settings)), now))
+    print(_follow(run, detach).id)
 
 
 def pause(run: RunName) -> None:
@@ -77,8 +74,9 @@ def pause(run: RunName) -> None:
     from ...experiments import control
 
     found = Workspace().run(run)
-    control.pause(found)
-    control.wait(found, until=("paused",))
+    with waiting("Pausing"):
+        control.pause(found)
+        control.wait(found, until=("paused",))
 
 
 def stop(
@@ -89,16 +87,17 @@ def stop(
     from ...experiments import control
 
     found = Workspace().run(run)
-    control.stop(found, force=force)
-    control.wait(found)
+    with waiting("Stopping"):
+        control.stop(found, force=force)
+        control.wait(found)
 
 
 def resume(run: RunName, settings: Assignments = None, detach: Detach = False, now: Now = False) -> None:
-    """Continue a paused, stopped, crashed or finished run."""
+    """Continue a run that is paused or has ended, or follow a live one."""
     from ...experiments import control
 
     found = Workspace().run(run)
-    with_consent(found, lambda: control.resume(found, _values(settings), now))
+    with_consent(found, lambda: _checked(lambda: control.resume(found, _values(settings), now)))
     print(_follow(found, detach).id)
 
 
@@ -115,7 +114,8 @@ def fork(
     from ...experiments import control
 
     found = Workspace().run(run)
-    print(_follow(with_consent(found, lambda: control.fork(found, at, _values(settings), now)), detach).id)
+    child = with_consent(found, lambda: _checked(lambda: control.fork(found, at, _values(settings), now)))
+    print(_follow(child, detach).id)
 
 
 def set_(run: RunName, settings: Annotated[list[str], typer.Argument(metavar="KEY=VALUE...")]) -> None:
@@ -131,11 +131,19 @@ def _values(settings: list[str] | None) -> dict[str, str]:
     return parse_assignments(settings or ())
 
 
+def _checked(start: Callable[[], T]) -> T:
+    """A run's table is read before the run starts, and so before its progress bar does."""
+    with waiting("Checking the settings"):
+        return start()
+
+
 def _follow(run: Run, detach: bool) -> Run:
     if not detach:
         from .progress import follow
 
         follow(run)
+        if best := best_trial_text(run):
+            print(f"The best trial is {best}", file=sys.stderr)
     return run
 
 

@@ -35,6 +35,7 @@ def test_a_run_from_training_to_the_trash(workspace):
     sapwood("rename", child, "second")
     sapwood("tag", "second", "small")
     assert [run["name"] for run in json.loads(sapwood("runs", "tag:small", "--json"))] == ["second"]
+    assert [run["name"] for run in json.loads(sapwood("runs", "-tag:small", "--json"))] == ["first"]
     sapwood("delete", "first")
     assert "first" not in sapwood("runs")
     sapwood("restore", "first")
@@ -60,6 +61,7 @@ def test_ctrl_c_stops_at_a_checkpoint(workspace, wait_for):
         ((*TRAIN, "max_depth"), "key=value"),
         (("train", "boost"), "neither a kind of run"),
         (("show", "nothing"), "There is no run"),
+        (("runs", "--jsn"), "There is no option --jsn"),
     ],
 )
 def test_a_mistake_gets_one_message(workspace, words, message):
