@@ -21,7 +21,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from ...experiments.play.record import winning_line
+from ...experiments.play.positions import winning_line
 from .. import theme
 from . import looks
 from .looks import Grid
@@ -34,7 +34,15 @@ Cell = tuple[int, int]
 FAR = 1_000_000
 """A step that reaches either end of any game."""
 
-_STEPS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Home: -FAR, Qt.Key.Key_End: FAR}
+_STEPS = {
+    Qt.Key.Key_Left: -1,
+    Qt.Key.Key_Right: 1,
+    Qt.Key.Key_PageUp: -10,
+    Qt.Key.Key_PageDown: 10,
+    Qt.Key.Key_Home: -FAR,
+    Qt.Key.Key_End: FAR,
+}
+_ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 _ARROWS = {
     Qt.Key.Key_Left: (0, -1),
     Qt.Key.Key_Right: (0, 1),
@@ -56,7 +64,7 @@ class Mark:
 
 
 class Board(QWidget):
-    """After a click, the wheel and arrow keys step through the game. After Tab, the arrows choose a cell."""
+    """The wheel and arrow keys step through the game. After Tab or Enter, and until Escape, arrows choose a cell."""
 
     clicked = Signal(int, int)
     """A row and a column."""
@@ -64,6 +72,7 @@ class Board(QWidget):
     pointed = Signal(object)
     """The move under the pointer, or None."""
     stepped = Signal(int)
+    passed = Signal()
 
     def __init__(self, name: str = "Board") -> None:
         super().__init__()
@@ -78,6 +87,8 @@ class Board(QWidget):
         self.line: Sequence[int] = ()
         self.accepts_moves = False
         """Whether to show where a click would play."""
+        self.has_cursor = True
+        """Whether there is any use in choosing a cell with the keys."""
         self._cell: Cell | None = None
         self._typing = False
         self._wheel = 0
@@ -96,6 +107,7 @@ class Board(QWidget):
         if position.finished and position.game.counts_points and position.game.look == "stones":
             ownership = position.territory
         self.position, self.marks, self.ownership = position, marks, ownership
+        self._describe_cell()
         self.update()
 
     def show_line(self, moves: Sequence[int]) -> None:
@@ -141,10 +153,18 @@ class Board(QWidget):
                 self._paint_choices(painter, grid, position)
                 for mark in self.marks:
                     self._paint_mark(painter, grid, position, mark)
-            if self._typing and self._cell:
-                painter.setPen(QPen(theme.colour("accent"), 2.5))
-                painter.setBrush(Qt.BrushStyle.NoBrush)
-                painter.drawRoundedRect(grid.square(*self._cell), 4, 4)
+            if self._typing:
+                self._paint_focus(painter, grid)
+
+    def _paint_focus(self, painter: QPainter, grid: Grid) -> None:
+        """Dark on light, because no one colour stands out on wood, felt and a blue frame."""
+        area = (
+            grid.square(*self._cell) if self.has_cursor and self._cell else grid.frame.adjusted(2, 2, -2, -2)
+        )
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        for ink, width in ((QColor("#ffffff"), 4), (_MARK_INK, 2)):
+            painter.setPen(QPen(ink, width))
+            painter.drawRoundedRect(area, 4, 4)
 
     def _empty_board(self, position: Position, grid: Grid) -> QPixmap:
         ratio = self.devicePixelRatioF()
@@ -187,7 +207,7 @@ class Board(QWidget):
 
     def _paint_last_move(self, painter: QPainter, grid: Grid, position: Position) -> None:
         game = position.game
-        cell = position.previous and game.move_cell(position.previous, position.moves[-1])
+        cell = _last_cell(position)
         if not cell or not position.board[cell]:
             return
         painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -249,6 +269,22 @@ class Board(QWidget):
             self._cell = cell
             self.pointed.emit(self.pointed_move)
             self.update()
+        self._describe_cell()
+
+    def _describe_cell(self) -> None:
+        if self._typing and (cell := self._cell) and self.position:
+            game, stone = self.position.game, int(self.position.board[cell])
+            held = game.player_name(stone) if stone else "empty"
+            self.setAccessibleDescription(f"{game.column_label(cell[1])}{game.row_label(cell[0])}, {held}")
+
+    def _set_typing(self, typing: bool) -> None:
+        """The cursor starts at the last move, near which the next is likely to be."""
+        self._typing, position = typing, self.position
+        if typing and self.has_cursor and position:
+            self._point_at(_last_cell(position) or (self.grid.rows // 2, self.grid.columns // 2))
+        elif not self.underMouse():
+            self._point_at(None)
+        self.update()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self.position:
@@ -259,9 +295,10 @@ class Board(QWidget):
             self._point_at(None)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._typing = False
-        if self.position and (cell := self.grid.cell_at(event.position())):
-            (self.right_clicked if event.button() == Qt.MouseButton.RightButton else self.clicked).emit(*cell)
+        self._set_typing(False)
+        signals = {Qt.MouseButton.LeftButton: self.clicked, Qt.MouseButton.RightButton: self.right_clicked}
+        if self.position and event.button() in signals and (cell := self.grid.cell_at(event.position())):
+            signals[event.button()].emit(*cell)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._wheel -= event.angleDelta().y()
@@ -270,22 +307,28 @@ class Board(QWidget):
             self.stepped.emit(notches)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
-        self._typing = event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
-        if self._typing and self.position:
-            self._point_at((self.grid.rows // 2, self.grid.columns // 2))
+        self._set_typing(event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason))
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
-        self._typing = False
-        self._point_at(None)
+        self._set_typing(False)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, cell = Qt.Key(event.key()), self._cell if self._typing else None
+        key, cell = Qt.Key(event.key()), self._cell if self._typing and self.has_cursor else None
         if cell and key in _ARROWS:
             down, across = _ARROWS[key]
             self._point_at(((cell[0] + down) % self.grid.rows, (cell[1] + across) % self.grid.columns))
-        elif cell and key in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
-            self.clicked.emit(*cell)
+        elif cell and key in _ENTER:
+            shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+            (self.right_clicked if shifted else self.clicked).emit(*cell)
+        elif key in _ENTER or (cell and key == Qt.Key.Key_Escape):
+            self._set_typing(key in _ENTER)
+        elif event.text().lower() == "p":
+            self.passed.emit()
         elif key in _STEPS:
             self.stepped.emit(_STEPS[key])
         else:
             super().keyPressEvent(event)
+
+
+def _last_cell(position: Position) -> Cell | None:
+    return position.previous and position.game.move_cell(position.previous, position.moves[-1])

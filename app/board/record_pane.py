@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShortcut
+from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QToolButton, QWidget
 
-from ...experiments.play.record import Turn, result_text
+from ...experiments.play.positions import result_text
+from ...experiments.play.record import Turn
 from ...experiments.play.report import win_share
 from ..widgets.controls import STRETCH, column, row, tool_button
-from ..widgets.dialogs import ask_open_path, ask_save_path, reporting_errors
+from ..widgets.dialogs import ask_save_path, reporting_errors
 from ..widgets.labels import ElidedLabel, Label
 from .board import FAR, Board
 from .value_graph import ValueGraph
@@ -104,8 +105,14 @@ class RecordPane(QWidget):
         leader = self.turn.position.game.player_name(1 if (value or 0) >= 0 else -1)
         self.balance.setText("" if value is None else f"{leader} {win_share(abs(value)):.0%}")
 
-    def ask_for_sgf(self) -> Path | None:
-        return ask_open_path(self, "Open a game", "Go records (*.sgf *.SGF);;All files (*)")
+    def save_button(self) -> QToolButton:
+        return tool_button("content-save-outline", "Save this game as SGF", self.save_sgf, text="Save SGF")
+
+    def step_from(self, table: QWidget) -> None:
+        """Let Left and Right step through the game while a table, which has no use for them, has the focus."""
+        for key, moves in ((Qt.Key.Key_Left, -1), (Qt.Key.Key_Right, 1)):
+            shortcut = QShortcut(key, table, context=Qt.ShortcutContext.WidgetShortcut)
+            shortcut.activated.connect(lambda moves=moves: self.step(moves))
 
     def save_sgf(self) -> None:
         from ...experiments.play.sgf_records import save_record

@@ -11,9 +11,12 @@ from ...engines.errors import InputError
 from ...experiments import Workspace
 from .arguments import AsJson, RunName
 from .training import with_consent
+from .waiting import waiting
 
 if TYPE_CHECKING:
+    from ...experiments.play.networks import LoadedNetwork
     from ...experiments.play.report import NodeReport
+    from ...experiments.run import Run
 
 _MOST_SIMULATIONS = 1_000_000
 
@@ -42,14 +45,12 @@ def analyze(
     as_json: AsJson = False,
 ) -> None:
     """Search positions, and print the best moves. Values are for the player to move, from -1 to 1."""
-    from ...experiments.play.networks import open_network
+    _, network = _load(run, at)
     from ...experiments.play.position_lists import read_positions
     from ...experiments.play.report import SearchOptions, report_facts
     from ...experiments.play.thinker import Thinker
     from ...experiments.play.tree_files import check_tree_path, save_tree
 
-    ours = Workspace().run(run)
-    network = with_consent(ours, lambda: open_network(ours, at))
     game = network.game
     asked = [game.position(text) for text in moves or ([] if positions else [""])]
     asked += read_positions(positions, game) if positions else []
@@ -58,21 +59,37 @@ def analyze(
         if len(asked) != 1:
             raise InputError(f"--tree saves the search of one position, and {len(asked)} were given.")
     thinker = Thinker(network, asked[-1], SearchOptions(exploration))
+    thinker.check_room(simulations)
     if caveat := network.caveat(asked[-1].game):
         print(caveat, file=sys.stderr)
-    for position in asked:
-        thinker.restart(position)
-        thinker.think(simulations)
-        if as_json:
-            print(msgspec.json.encode(report_facts(thinker.report())).decode(), flush=True)
-        else:
-            print(_report_text(thinker.report()), flush=True)
+    with waiting("Searching") as say:
+        for number, position in enumerate(asked, 1):
+            thinker.restart(position)
+            while thinker.think_briefly(simulations):
+                say(f"Position {number:,} of {len(asked):,}: {thinker.simulations:,} simulations")
+            report = thinker.report()
+            text = msgspec.json.encode(report_facts(report)).decode() if as_json else _report_text(report)
+            print(text, flush=True)
         if tree:
+            say(f"Saving {tree.name}")
             save_tree(thinker, tree)
 
 
+def _load(name: str, step: int | None) -> tuple["Run", "LoadedNetwork"]:
+    """Call this before importing what needs numba, so that the import too is behind the sign."""
+    run = Workspace().run(name)
+    return run, with_consent(run, lambda: _ready_network(run, step))
+
+
+def _ready_network(run: "Run", step: int | None) -> "LoadedNetwork":
+    with waiting("Loading the network. The first time, its search is compiled"):
+        from ...experiments.play.networks import open_network, warm_up
+
+        return warm_up(open_network(run, step))
+
+
 def _report_text(report: "NodeReport") -> str:
-    from ...experiments.play.record import board_text, result_text
+    from ...experiments.play.positions import board_text, result_text
 
     position, game = report.position, report.position.game
     if report.best is None:
@@ -109,12 +126,10 @@ def match(
     as_json: AsJson = False,
 ) -> None:
     """Play a checkpoint against another, a rollout player or a GTP program. Colours alternate."""
+    ours, network = _load(run, at)
     from ...experiments.play.match import game_text, match_facts, match_text, play_games, save_game
-    from ...experiments.play.networks import open_network
     from ...experiments.play.players import contender_named, network_contender
 
-    ours = Workspace().run(run)
-    network = with_consent(ours, lambda: open_network(ours, at))
     player = network_contender(ours, network, simulations)
     rival = contender_named(opponent, ours, network, opponent_simulations or simulations)
     if sgf:
@@ -122,12 +137,21 @@ def match(
             raise InputError(f"--sgf saves games of Go, and {player.name} plays {network.game.title}.")
         sgf.mkdir(parents=True, exist_ok=True)
     played = []
-    for game in play_games(network.game, player, rival, games=games, seed=seed, jobs=jobs):
-        played.append(game)
-        print(f"{len(played)}/{games}  {game_text(game)}", file=sys.stderr, flush=True)
-        if sgf:
-            save_game(game, sgf)
-    print(msgspec.json.encode(match_facts(played)).decode() if as_json else match_text(played))
+    try:
+        with waiting(f"{player.name} against {rival.name}") as say:
+
+            def progress(number: int, moves: int) -> None:
+                say(f"Game {number:,} of {games:,} against {rival.name}, move {moves}")
+
+            for game in play_games(network.game, player, rival, games, seed, jobs, progress):
+                played.append(game)
+                print(f"{len(played)}/{games}  {game_text(game)}", file=sys.stderr, flush=True)
+                if sgf:
+                    save_game(game, sgf)
+    finally:
+        # After Ctrl-C or an opponent's crash, the games so far still have a result.
+        if played:
+            print(msgspec.json.encode(match_facts(played)).decode() if as_json else match_text(played))
 
 
 def gtp(
@@ -141,15 +165,22 @@ def gtp(
 ) -> None:
     """Be a GTP engine on standard input and output, with lz-analyze for Sabaki and Lizzie."""
     from ...experiments.control import UntrustedCodeError
-    from ...experiments.play.gtp_engine import GtpEngine
-    from ...experiments.play.gtp_server import serve
-    from ...experiments.play.networks import open_network
 
+    ours = Workspace().run(run)
+    # Sabaki and Lizzie show standard error in their consoles.
+    print(f"Loading {ours.record.name}. The first time, its search is compiled.", file=sys.stderr, flush=True)
     try:
-        network = open_network(Workspace().run(run), at)
+        network = _ready_network(ours, at)
     except UntrustedCodeError as error:
         # Standard input belongs to the controller, so nobody can be asked here.
         raise InputError(f"{error} To allow it, run `sapwood analyze` on this run once.") from None
-    engine = GtpEngine(network, simulations, resign=resign, version=report_version)
+    from ...experiments.play.gtp_engine import GtpEngine
+    from ...experiments.play.gtp_server import serve
+
+    engine, game = GtpEngine(network, simulations, resign=resign, version=report_version), network.game
+    komi = "" if game.komi is None else f" with komi {game.komi:g}"
+    print(
+        f"Ready: step {network.step}, for {game.title} on {game.columns}x{game.rows}{komi}.", file=sys.stderr
+    )
     # Unbuffered, because Python aborts at exit if a thread still waits on sys.stdin's buffer.
     serve(engine.commands, open(sys.stdin.fileno(), "rb", 0, closefd=False), sys.stdout)  # noqa: SIM115

@@ -11,10 +11,9 @@ from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
 
 from ...engines.selfplay.records import Games
 from ...experiments.play.browsing import GameFilter, opponent_text, outcome_text
-from ..board.live_table import LiveTable
 from ..widgets.controls import STRETCH, column, row
 from ..widgets.labels import ElidedLabel, Label
-from ..widgets.table import Column
+from ..widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from ...engines.games.game import Game
@@ -37,7 +36,7 @@ class GameList(QWidget):
         self.winner.setAccessibleName("Result")
         self.winner.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.lengths, self.steps = self._range("moves", 9999), self._range("step", 99_999_999)
-        self.table = LiveTable("Games")
+        self.table = Table("Games")
         self.summary = ElidedLabel(tone="muted", scale="small")
         filters = row(self.kind, self.winner, STRETCH, spacing=4)
         for name, (least, most) in (("Moves", self.lengths), ("Step", self.steps)):

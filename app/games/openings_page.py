@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QSpinBox, QWidget
 
-from ...experiments.play.browsing import Openings, popular_openings
+from ...experiments.play.openings import Openings, popular_openings
 from .. import theme
-from ..board.live_table import LiveTable
 from ..widgets.controls import STRETCH, column, row
 from ..widgets.labels import ElidedLabel, Label, as_html
 from ..widgets.plot import Plot, pen, pg
-from ..widgets.table import Column
+from ..widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from ...engines.games.game import Game
@@ -32,7 +31,7 @@ class OpeningsPage(QWidget):
         self.length.setAccessibleName("Moves in an opening")
         self.summary = ElidedLabel(tone="muted")
         self.plot = Plot("Openings", x_label="step", y_label="% of games")
-        self.table = LiveTable("Openings")
+        self.table = Table("Openings")
         self.table.setFixedHeight(7 * self.table.verticalHeader().defaultSectionSize() + 10)
         heading = row(Label("Moves", tone="muted"), self.length, STRETCH, self.summary)
         self.setLayout(column(heading, self.plot, self.table, spacing=6))

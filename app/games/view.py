@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QTimer
-from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QKeyEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from ...engines.errors import InputError
@@ -18,6 +17,7 @@ from ...experiments.play.report import Moves
 from ...experiments.selfplay.games import LIVE_TOPIC, read_games
 from .. import theme
 from ..board.network_view import NetworkView
+from ..board.play_button import play_button
 from ..board.record_pane import RecordPane
 from ..run_state import RunState
 from ..tasks import Background, Task
@@ -31,26 +31,23 @@ if TYPE_CHECKING:
 
 class GamesView(NetworkView):
     def __init__(self, state: RunState, parent: QWidget | None = None) -> None:
-        super().__init__(state, parent)
+        super().__init__(state, RecordPane(graph_height=60), parent)
         self.listing, self.reviewing = Background(self), Background(self)
-        self.pane, self.list = RecordPane(graph_height=60), GameList()
+        self.list = GameList()
         self.openings: OpeningsPage | None = None
         self.title, self.note = ElidedLabel(tone="muted"), Label(tone="warning", wrap=True)
         self.page = Segments("Page", ("Games", "Openings"))
         self.live = tool_button("broadcast", "Watch a game as it is played", text="Live", checkable=True)
-        self.replay = tool_button("play", "Replay the game", checkable=True)
-        self.search = tool_button(
-            "magnify", "Open this position in Search", self._open_in_search, text="Search"
-        )
+        self.replay = play_button("Replay the game", 450, lambda: self.pane.step(1))
+        self.search = self.search_button()
         self.swings = [
             tool_button("", "Swing", lambda rank=rank: self._go_to_swing(rank)) for rank in range(3)
         ]
         self._sgf = (
-            tool_button("folder-open-outline", "Open an SGF file", self._ask_for_sgf, text="Open SGF"),
-            tool_button("content-save-outline", "Save this game as SGF", self.pane.save_sgf, text="Save SGF"),
+            tool_button("folder-open-outline", "Open an SGF file", self.ask_for_sgf, text="Open SGF"),
+            self.pane.save_button(),
         )
         self._swings_label = Label("Swings", tone="muted")
-        self._metronome = QTimer(self, interval=450)
         self._shown_live = False
         self._listed: tuple[int, str] | None = None
 
@@ -73,26 +70,29 @@ class GamesView(NetworkView):
         self.pane.moved.connect(self._on_moved)
         self.list.chosen.connect(self._show_stored)
         self.page.changed.connect(self._turn_page)
-        self.replay.toggled.connect(self._set_replaying)
+        self.pane.board.has_cursor = False
+        self.pane.step_from(self.list.table)
+        self.replay.toggled.connect(self._rewind)
+        # A table would keep Space for itself, so this is no key event.
+        space = QShortcut(Qt.Key.Key_Space, self.list.table, context=Qt.ShortcutContext.WidgetShortcut)
+        space.activated.connect(self.replay.toggle)
         self.live.toggled.connect(lambda on: on and self.list.choose_none())
-        self._metronome.timeout.connect(lambda: self.pane.step(1))
         for work in (self.listing, self.reviewing):
             work.failed.connect(self._say)
         state.record_changed.connect(self._list_games)
         state.published.connect(self._on_published)
 
-    def use_network(self, network: LoadedNetwork, first: bool) -> None:
+    def begin(self, network: LoadedNetwork, prepared: None) -> None:
+        for button in self._sgf:
+            button.setVisible(network.game.name == "go")
+        self._show(Turn(network.game.start()), "", live=self.live.isChecked())
+        self.use_network(network)
+
+    def use_network(self, network: LoadedNetwork) -> None:
         active = self.state.record.active
         self.live.setVisible(active)
         self.live.setChecked(self.live.isChecked() and active)
-        if first:
-            for button in self._sgf:
-                button.setVisible(network.game.name == "go")
-            self._show(Turn(network.game.start()), "", live=self.live.isChecked())
         self._list_games()
-
-    def open_sgf(self, path: Path) -> None:
-        self.read_sgf(path, self._show_record)
 
     def shutdown(self) -> None:
         super().shutdown()
@@ -106,6 +106,12 @@ class GamesView(NetworkView):
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.replay.setChecked(False)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Space:
+            self.replay.toggle()
+        else:
+            super().keyPressEvent(event)
 
     def _list_games(self) -> None:
         """The list follows the run even while the cursor, which this tab does not show, is held."""
@@ -158,16 +164,16 @@ class GamesView(NetworkView):
         self.list.choose_none()
         self._show(record_of(self.network.game.position(moves)), "An opening")
 
-    def _show_record(self, first: Turn) -> None:
-        network, details, turns = self.network, first.details, first.line()
+    def show_record(self, turn: Turn) -> None:
+        network, details, turns = self.network, turn.details, turn.line()
         assert network
         players = f"{details.get('black', 'Black')} against {details.get('white', 'White')}"
         self.list.choose_none()
-        self._show(first, "  ·  ".join(filter(None, (players, details.get("result"), details.get("date")))))
-        if refusal := network.refusal(first.position.game):
+        self._show(turn, "  ·  ".join(filter(None, (players, details.get("result"), details.get("date")))))
+        if refusal := network.refusal(turn.position.game):
             return self._say(f"This game can be replayed but not analysed. {refusal}")
-        self._say(network.caveat(first.position.game))
-        positions = [turn.position for turn in turns]
+        self._say(network.caveat(turn.position.game))
+        positions = [each.position for each in turns]
 
         def note(found: tuple[Turn, float | None]) -> None:
             found[0].value = found[1]
@@ -202,17 +208,14 @@ class GamesView(NetworkView):
                 turn, change = swings[rank].turn, swings[rank].change
                 gainer = turn.position.game.player_name(1 if change > 0 else -1)
                 button.setText(as_caption(str(turn.number)))
-                button.setToolTip(as_html(f"{turn.label()}: {gainer} gains {abs(change) / 2:.0%}"))
+                button.setAccessibleName(f"{turn.label()}: {gainer} gains {abs(change) / 2:.0%}")
+                button.setToolTip(as_html(button.accessibleName()))
 
     def _go_to_swing(self, rank: int) -> None:
         self.pane.go_to(self.pane.graph.swings[rank].turn)
 
-    def _set_replaying(self, replaying: bool) -> None:
-        self.replay.setIcon(theme.icon("pause" if replaying else "play"))
-        if not replaying or self.pane.turn is None:
-            return self._metronome.stop()
-        self._metronome.start()
-        if not self.pane.turn.children:
+    def _rewind(self, replaying: bool) -> None:
+        if replaying and self.pane.turn and not self.pane.turn.children:
             self.pane.go_to(self.pane.turn.past()[0])
 
     def _turn_page(self, page: int) -> None:
@@ -226,11 +229,3 @@ class GamesView(NetworkView):
                 self._browser.addWidget(self.openings)
             self.openings.show_games(self.list.games, self.network.game)
         self._browser.setCurrentIndex(page)
-
-    def _open_in_search(self) -> None:
-        if self.pane.turn:
-            self.state.show_tab("Search", self.pane.turn.copy())
-
-    def _ask_for_sgf(self) -> None:
-        if path := self.pane.ask_for_sgf():
-            self.open_sgf(path)

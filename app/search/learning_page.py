@@ -5,12 +5,13 @@ from __future__ import annotations
 import bisect
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from ...experiments.play.learning import Pin, Question, leading_moves, opinions, read_pins, write_pins
 from ...experiments.play.report import NodeReport, SearchOptions
+from ...experiments.selfplay.networks import Networks
 from .. import theme
 from ..board.board import Board
 from ..board.marks import PRIOR, candidate_marks, overlay_box
@@ -32,8 +33,7 @@ class _Side(QWidget):
         self.steps.setAccessibleName(name)
         self.board = Board(name)
         self.verdict = ElidedLabel(tone="muted")
-        self.verdict.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        layout = column(STRETCH, row(self.steps, STRETCH, self.verdict), self.board, STRETCH, spacing=5)
+        layout = column(STRETCH, row(self.steps, self.verdict, STRETCH), self.board, STRETCH, spacing=5)
         layout.setStretch(2, 1000)
         self.setLayout(layout)
         self.steps.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
@@ -48,12 +48,17 @@ class _Side(QWidget):
         self.report = report = reports[step]
         game = report.position.game
         self.board.show_position(report.position, candidate_marks(report, overlay))
+        self._fit_board()
         choice = "" if report.best is None else f"Plays {game.move_text(report.best)}, "
         self.verdict.setText(f"{choice}{report.value:+z.2f} for {game.player_name(report.position.player)}")
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_board()
+
+    def _fit_board(self) -> None:
         # A board in a tall space would float away from its heading.
-        self.board.setMaximumHeight(self.width())
+        game = self.report and self.report.position.game
+        self.board.setMaximumHeight(self.width() * game.rows // game.columns + 6 if game else self.width())
 
     def _show_line(self, move: int | None) -> None:
         found = self.report and self.report.row(move)
@@ -62,6 +67,8 @@ class _Side(QWidget):
 
 class LearningPage(QWidget):
     """The right-hand board is at the run's cursor. A click on a chart moves the cursor."""
+
+    status = Signal(str)
 
     def __init__(self, state: RunState) -> None:
         super().__init__()
@@ -103,6 +110,7 @@ class LearningPage(QWidget):
         self.left.steps.activated.connect(self._choose_left)
         self.right.steps.activated.connect(lambda index: state.move_cursor(self.right.steps.itemData(index)))
         self.background.failed.connect(self.problem.setText)
+        self.background.progressed.connect(lambda _, text: self.status.emit(text))
         theme.events.changed.connect(self._draw)
 
     def open_pins(self, start: Pin, pin: Pin | None = None) -> None:
@@ -133,8 +141,9 @@ class LearningPage(QWidget):
 
         def work(task: Task) -> dict[int, NodeReport]:
             sent = found = known
+            count = len(Networks(run.folder).steps())
             for found in opinions(run, question, known):
-                task.check()
+                task.progress(text=f"Searching checkpoint {min(len(found) + 1, count)} of {count}…")
                 # Each delivery redraws three charts, so they thin out as the list grows.
                 if len(found) >= 1.3 * len(sent) + 1:
                     task.deliver(self._receive, sent := found)
@@ -158,7 +167,9 @@ class LearningPage(QWidget):
         self._draw()
 
     def _finish(self, reports: dict[int, NodeReport]) -> None:
+        assert self._question
         self._receive(reports)
+        self.status.emit(f"{self._question.simulations:,} simulations a checkpoint")
         if self._outdated:
             self._ask_again()
 

@@ -4,12 +4,11 @@ import math
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, Signal
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent
 
 from ...experiments.play.report import PROOFS, MoveRow, NodeReport, win_share
 from .. import theme
-from ..board.live_table import LiveTable
-from ..widgets.table import Column
+from ..widgets.table import Column, Table
 
 
 def _win(row: MoveRow) -> str:
@@ -42,7 +41,7 @@ _NUMBERS: dict[str, tuple[int, Callable[[MoveRow], str], str]] = {
         lambda row: str(row.virtual_loss),
         "Virtual losses: simulations that went this way and still wait for the network",
     ),
-    "Score": (
+    "PUCT": (
         60,
         lambda row: _term(row.score, "+.3f"),
         "The value, less virtual losses, plus the exploration term. The highest is searched next",
@@ -50,7 +49,7 @@ _NUMBERS: dict[str, tuple[int, Callable[[MoveRow], str], str]] = {
 }
 
 
-class MoveTable(LiveTable):
+class MoveTable(Table):
     pointed = Signal(object)
     """The move under the pointer, or None."""
     played = Signal(int)
@@ -83,6 +82,16 @@ class MoveTable(LiveTable):
         self.replace_rows(columns, len(rows), moves.index(wanted) if wanted in moves else None)
         if choose in moves:
             self.scrollTo(self.currentIndex())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        before = self.selected_row
+        super().keyPressEvent(event)
+        if self.selected_row != before and self.chosen:
+            self.pointed.emit(self.chosen.move)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        self.pointed.emit(None)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)

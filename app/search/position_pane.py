@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from PySide6.QtCore import Signal
 
-from ...experiments.play.record import edited
+from ...experiments.play.positions import edited
 from ...experiments.play.report import Moves, NodeReport
 from ..board.marks import WIN, candidate_marks, overlay_box
 from ..board.record_pane import RecordPane
@@ -20,7 +20,7 @@ class PositionPane(RecordPane):
         self.report: NodeReport | None = None
         self._trail: Moves = ()
         self._previewed: int | None = None
-        self.pass_button = tool_button("", "Pass", self._pass, text="Pass")
+        self.pass_button = tool_button("", "Pass (P)", self._pass, text="Pass")
         self.editing = tool_button(
             "pencil-outline", "Set up: a click changes what is on a cell", checkable=True
         )
@@ -39,6 +39,7 @@ class PositionPane(RecordPane):
         self.board.clicked.connect(self._on_click)
         self.board.right_clicked.connect(self._on_right_click)
         self.board.pointed.connect(self.preview)
+        self.board.passed.connect(self._pass)
         self.editing.toggled.connect(self._set_editing)
         self.ownership.toggled.connect(self._draw)
         self.overlay.currentIndexChanged.connect(self._draw)

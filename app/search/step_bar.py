@@ -1,11 +1,11 @@
 """The controls that play a search back, and the account of what it is doing."""
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QPlainTextEdit, QSlider, QWidget
 
 from ...experiments.play.report import BACK_UP, PHASES, SELECT, Moment, Step
-from .. import theme
+from ..board.play_button import play_button
 from ..widgets.controls import Segments, row, tool_button
 
 
@@ -22,7 +22,7 @@ class StepBar(QWidget):
         )
         self.forward = tool_button("step-forward", "Next phase", self._advance)
         self.skip = tool_button("skip-next", "Next simulation", self._next_simulation)
-        self.play = tool_button("play", "Play the search", checkable=True)
+        self.play = play_button("Play the search", 600, self._advance)
         self.phases = Segments("Phase", PHASES)
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setAccessibleName("Simulation")
@@ -32,13 +32,10 @@ class StepBar(QWidget):
         self.account.setFixedHeight(6 * self.fontMetrics().lineSpacing() + 12)
         self.account.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.account.document().setDocumentMargin(2)
-        self._timer = QTimer(self, interval=600)
         buttons = row(self.play, self.back, self.forward, self.skip, spacing=1)
         self.setLayout(row(buttons, self.slider, self.phases))
         for button in (self.back, self.forward, self.skip):
             button.setAutoRepeat(True)
-        self._timer.timeout.connect(self._advance)
-        self.play.toggled.connect(self._set_playing)
         self.slider.valueChanged.connect(lambda simulation: self.seek(Moment(simulation, SELECT)))
         self.phases.changed.connect(lambda phase: self.seek(Moment(self.moment.simulation, phase)))
 
@@ -72,10 +69,3 @@ class StepBar(QWidget):
         if moment is not None and moment != self.moment:
             self.moment = moment
             self.sought.emit()
-
-    def _set_playing(self, playing: bool) -> None:
-        self.play.setIcon(theme.icon("pause" if playing else "play"))
-        if playing:
-            self._timer.start()
-        else:
-            self._timer.stop()

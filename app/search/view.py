@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QKeyEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QToolButton, QWidget
+from PySide6.QtWidgets import QMenu, QStackedWidget, QToolButton, QWidget
 
 from ...experiments.play.inspector import Frame, Inspector, Request
+from ...experiments.play.kept_work import keep_study, kept_study
 from ...experiments.play.learning import Pin
 from ...experiments.play.networks import LoadedNetwork
 from ...experiments.play.outline import Focus
@@ -26,6 +27,7 @@ from ..widgets.dialogs import ask_save_path, show_problem
 from ..widgets.labels import ElidedLabel
 from ..widgets.pictures import ask_and_save_picture
 from ..widgets.placeholder import Placeholder
+from ..widgets.splitter import Splitter
 from .learning_page import LearningPage
 from .move_table import MoveTable
 from .position_pane import PositionPane
@@ -37,10 +39,10 @@ ANALYSE, STEP, LEARNING = range(3)
 
 
 class SearchView(NetworkView):
-    """`handle` takes a Turn of any record."""
+    pane: PositionPane  # pyright: ignore[reportIncompatibleVariableOverride]
 
     def __init__(self, state: RunState, parent: QWidget | None = None) -> None:
-        super().__init__(state, parent)
+        super().__init__(state, PositionPane(), parent)
         self.frame: Frame | None = None
         self.searching = Background(self)
         self._inspector = Inspector()
@@ -50,7 +52,6 @@ class SearchView(NetworkView):
         self.learning: LearningPage | None = None
         self._refit = QTimer(self, singleShot=True, interval=60)
 
-        self.pane = PositionPane()
         self.canvas, self.table = TreeCanvas(), MoveTable()
         self.settings, self.steps = SettingsBar(), StepBar()
         self.mode = Segments("Mode", ("Analyse", "Steps", "Learning"))
@@ -69,36 +70,35 @@ class SearchView(NetworkView):
         self._refit.timeout.connect(self._search)
         self.pane.moved.connect(self._on_moved)
         self.pane.forced.connect(self._force)
+        self.pane.step_from(self.table)
         self.canvas.selected.connect(self._select)
         self.canvas.opened.connect(self._open)
         self.table.pointed.connect(self.pane.preview)
         self.table.played.connect(self.pane.play)
         self.table.selectionModel().selectionChanged.connect(self._enable_force)
-        self.settings.changed.connect(self._on_settings_changed)
+        self.settings.changed.connect(self._search_anew)
         self.steps.sought.connect(self._on_sought)
         self.mode.changed.connect(self._on_mode_changed)
         self.searching.failed.connect(lambda message: self._obstruct("The search failed", message))
 
     def _lay_out(self) -> None:
-        self._more = more = tool_button("dots-horizontal", "Open and save")
+        self._more = more = tool_button("dots-horizontal", "Clear, play on, open and save")
         more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         more.setMenu(menu := QMenu(more))
         menu.addAction("Clear the board", self._clear)
+        self.play_on = menu.addAction("Play on from here against the network", lambda: self.send_to("Play"))
         self._go_actions = [
-            menu.addAction("Open SGF…", self._ask_for_sgf),
+            menu.addAction("Open SGF…", self.ask_for_sgf),
             menu.addAction("Save SGF…", self.pane.save_sgf),
         ]
         menu.addAction("Save the search tree…", self._ask_to_save_tree)
         menu.addAction("Save a picture of the board…", lambda: ask_and_save_picture(self.pane.board, "board"))
 
-        self._halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        for layout in (
-            column(self.canvas.area),
-            column(row(self.heading, STRETCH, self.force), self.table, spacing=2),
-        ):
-            self._halves.addWidget(half := QWidget())
-            half.setLayout(layout)
-        self._halves.setSizes([580, 420])
+        moves = QWidget()
+        moves.setLayout(column(row(self.heading, STRETCH, self.force), self.table, spacing=2))
+        self._halves = Splitter(
+            "Search tree and moves", self.canvas.area, moves, sizes=[580, 420], upright=True
+        )
         self._halves.splitterMoved.connect(lambda: self._refit.start())
         self._inspection = QStackedWidget()
         self._inspection.addWidget(searched := QWidget())
@@ -123,26 +123,22 @@ class SearchView(NetworkView):
         exploring = exploring or self.settings.unending.isChecked()
         return self.mode.index == STEP or (self.mode.index == ANALYSE and bool(exploring))
 
-    def use_network(self, network: LoadedNetwork, first: bool) -> None:
-        if first:
-            self.settings.blockSignals(True)
+    def prepare(self, network: LoadedNetwork) -> Turn:
+        return kept_study(self.state.run, network.game) or Turn(network.game.start())
+
+    def begin(self, network: LoadedNetwork, prepared: Turn) -> None:
+        with QSignalBlocker(self.settings):
             self.settings.exploration.setValue(network.checkpoint.design.exploration)
-            self.settings.blockSignals(False)
-            for action in self._go_actions:
-                action.setVisible(network.game.name == "go")
-        if self.pane.turn is None:
-            self._clear()
-        else:
-            self._forced = None
-            self._search()
+        for action in self._go_actions:
+            action.setVisible(network.game.name == "go")
+        self.pane.go_to(self.pane.turn or prepared)
 
-    def handle(self, request: Any) -> None:
-        if isinstance(request, Turn):
-            self.mode.set_index(ANALYSE)
-            self.pane.go_to(request)
+    def use_network(self, network: LoadedNetwork) -> None:
+        self._search_anew()
 
-    def open_sgf(self, path: Path) -> None:
-        self.read_sgf(path, self.handle)
+    def show_record(self, turn: Turn) -> None:
+        self.mode.set_index(ANALYSE)
+        self.pane.go_to(turn)
 
     def save_tree(self, path: Path) -> None:
         """Write the tree as it stands, pausing the search meanwhile."""
@@ -169,6 +165,10 @@ class SearchView(NetworkView):
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._rest()
+        if self.pane.turn:
+            # A run that has just been deleted has no folder.
+            with suppress(OSError):
+                keep_study(self.state.run, self.pane.turn)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if self.frame and self.isVisible():
@@ -197,14 +197,14 @@ class SearchView(NetworkView):
         options, simulations = self.settings.options, self.settings.simulations.value()
         if self.learning and self.mode.index == LEARNING:
             self.searching.cancel()
-            self.status.setText(f"{simulations:,} simulations a checkpoint")
             return self.learning.ask(options, simulations)
         if refusal := network.refusal(turn.position.game):
             return self._obstruct("This game cannot be analysed", refusal)
         self.caveat.setText(network.caveat(turn.position.game))
         self.caveat.setVisible(bool(self.caveat.text()))
         self._inspection.setCurrentIndex(0)
-        self.pin.setEnabled(True)
+        for control in (self.pin, self.play_on):
+            control.setEnabled(True)
         request = Request(
             network,
             turn.position,
@@ -250,7 +250,8 @@ class SearchView(NetworkView):
         self.searching.cancel()
         self.frame = None
         self.status.clear()
-        self.pin.setEnabled(False)
+        for control in (self.pin, self.play_on):
+            control.setEnabled(False)
         self.obstacle.show_empty(title, reason)
         self._inspection.setCurrentWidget(self.obstacle)
 
@@ -261,7 +262,7 @@ class SearchView(NetworkView):
         self.canvas.clear()
         self._search()
 
-    def _on_settings_changed(self) -> None:
+    def _search_anew(self) -> None:
         self._forced = None
         self._search()
 
@@ -294,6 +295,7 @@ class SearchView(NetworkView):
     def _learning_page(self) -> LearningPage:
         if self.learning is None:
             self.learning = LearningPage(self.state)
+            self.learning.status.connect(self.status.setText)
             self._right.addWidget(self.learning, 1)
             self._toolbar.insertWidget(0, self.learning.tools)
         return self.learning
@@ -330,10 +332,6 @@ class SearchView(NetworkView):
     def _clear(self) -> None:
         assert self.network
         self.pane.go_to(Turn(self.network.game.start()))
-
-    def _ask_for_sgf(self) -> None:
-        if path := self.pane.ask_for_sgf():
-            self.open_sgf(path)
 
     def _ask_to_save_tree(self) -> None:
         if self.frame and (path := ask_save_path(self, "Save the search tree", "search", TREE_TYPES)):

@@ -20,7 +20,11 @@ Cell = tuple[int, int]
 LARGEST_FILE = 4_000_000
 _SIDES = {"b": 1, "w": -1}
 _COLOURS = {1: "b", -1: "w"}
-_DETAILS = {"black": "PB", "white": "PW", "result": "RE", "date": "DT", "rules": "RU", "name": "GN"}
+_DETAILS = {
+    "black": "PB", "black_rank": "BR", "white": "PW", "white_rank": "WR", "result": "RE", "date": "DT",
+    "rules": "RU", "name": "GN", "event": "EV", "round": "RO", "place": "PC", "source": "SO", "about": "GC",
+    "copyright": "CP",
+}  # fmt: skip
 
 
 @dataclass(eq=False, repr=False)
@@ -44,7 +48,7 @@ class SgfGame:
     komi: float | None
     root: SgfNode
     details: dict[str, str] = field(default_factory=dict)
-    """Any of black, white, result, date, rules and name."""
+    """The players, result, date and so on, under the names of `_DETAILS`."""
 
 
 def read_sgf(path: Path) -> SgfGame:

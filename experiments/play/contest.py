@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from .record import Turn, result_code, result_text
+from .positions import result_code, result_text
+from .record import Turn
 from .report import NodeReport
 
 if TYPE_CHECKING:
@@ -22,6 +23,9 @@ class Contest:
     end: Turn
     person: int
     """1 if the person moves first, or -1."""
+    step: int
+    """The opponent's checkpoint."""
+    simulations: int
     resigned: bool = False
 
     @property
@@ -36,6 +40,10 @@ class Contest:
     def persons_last_turn(self) -> Turn | None:
         return next((turn for turn in self.end.past()[-2::-1] if turn.position.player == self.person), None)
 
+    @property
+    def under_way(self) -> bool:
+        return not self.over and self.persons_last_turn is not None
+
     def play(self, move: int) -> None:
         self.end = self.end.play(move)
 
@@ -47,9 +55,9 @@ class Contest:
             self.end = turn
             turn.children.clear()
 
-    def note_details(self, engine: str) -> None:
+    def note_details(self, run_name: str) -> None:
         """Put the players and any result on the record, for saving."""
-        black, white = ("You", engine)[:: self.person]
+        black, white = ("You", f"{run_name}@{self.step}")[:: self.person]
         self.end.past()[0].details = details = {"black": black, "white": white}
         if self.over:
             loser = "W+R" if self.person == 1 else "B+R"
@@ -65,16 +73,34 @@ class Contest:
             return headline, f"{result_text(position)}."
         first, second = (f"{game.player_name(side)} {(position.territory == side).sum()}" for side in (1, -1))
         komi = f" and {game.komi:g} komi" if game.komi else ""
-        return headline, f"{first}, {second}{komi}. {result_text(position)}."
+        account = f"{first}, {second}{komi}. {result_text(position)}."
+        if game.name == "go" and headline != "You win" and (neutral := (position.territory == 0).sum()) > 1:
+            account += f" {neutral} points count for neither. If dead stones are why, Undo and capture them."
+        return headline, account
+
+    def news(self) -> str:
+        """What a person whose turn it is should know."""
+        position = self.end.position
+        game, passing = position.game, position.game.pass_move
+        if position.legal_moves == [passing]:
+            return "You have no move, so you must pass."
+        if self.end.move is None:
+            return ""
+        opponent = game.player_name(-self.person)
+        if self.end.move != passing:
+            return f"{opponent} played {game.move_text(self.end.move)}."
+        if passing in position.legal_moves and (ending := position.play(passing)).finished:
+            return f"{opponent} passed. If you pass too, the game ends as it stands: {result_text(ending)}."
+        return f"{opponent} passed."
 
 
 def consider(
-    network: LoadedNetwork, position: Position, simulations: int, check: Callable[[], None]
+    network: LoadedNetwork, position: Position, simulations: int, progress: Callable[[int], object]
 ) -> NodeReport:
-    """A search with no noise. `check` is called often, and may raise to give up."""
+    """A search with no noise. `progress` is often told the simulations done, and may raise to give up."""
     from .thinker import Thinker
 
     thinker = Thinker(network, position)
     while thinker.think_briefly(simulations):
-        check()
+        progress(thinker.simulations)
     return thinker.report()

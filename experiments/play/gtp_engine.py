@@ -14,13 +14,14 @@ from ...engines.games.game import Position
 from ...engines.games.registry import make_game
 from .gtp_server import Command, Stream
 from .networks import LoadedNetwork
-from .record import board_text, result_code
+from .positions import board_text, open_to, result_code
 from .report import NodeReport, win_share
 from .sgf_records import open_record
 from .thinker import Thinker
 
 _COLOURS = {"b": 1, "black": 1, "w": -1, "white": -1}
-_HOPELESS = -0.97
+_HOPELESS_RESULT, _HOPELESS_MARGIN = -0.97, -0.5
+"""The two parts of a value at which to resign. The margin is 12 points on 9×9, and 25 on 19×19."""
 _MOST_CANDIDATES = 30
 
 
@@ -29,7 +30,8 @@ class GtpEngine:
         self, network: LoadedNetwork, simulations: int, *, resign: bool = True, version: str | None = None
     ) -> None:
         self._simulations, self._may_resign = simulations, resign
-        self._game = network.game
+        self._game, weight = network.game, network.checkpoint.design.score_weight
+        self._hopeless = (1 - weight) * _HOPELESS_RESULT + weight * _HOPELESS_MARGIN
         self._positions = [self._game.start()]
         self._thinker = Thinker(network, self._positions[0])
         self._thinker.check_room(simulations)
@@ -65,13 +67,6 @@ class GtpEngine:
     def _begin(self, position: Position) -> None:
         self._positions = [position]
 
-    def _turn_of(self, player: int) -> Position:
-        """GTP lets either colour move at any time, even after two passes."""
-        position = self._positions[-1]
-        return (
-            position if position.player == player and not position.finished else position.with_player(player)
-        )
-
     def _move(self, vertex: str) -> int:
         try:
             return self._game.parse_move(vertex)
@@ -90,7 +85,7 @@ class GtpEngine:
             self._positions = [dataclasses.replace(position, game=self._game) for position in self._positions]
 
     def _play(self, colour: str, vertex: str) -> None:
-        position = self._turn_of(_player(colour))
+        position = open_to(self._positions[-1], _player(colour))
         if vertex.lower() == "resign":
             return
         if (move := self._move(vertex)) not in position.legal_moves:
@@ -105,7 +100,7 @@ class GtpEngine:
     def _search(self, player: int, interval: float, stop: Callable[[], bool] | None = None) -> Iterator[str]:
         """Think for a move, or until `stop` if there is one, with an analysis line each `interval` seconds."""
         thinker, started = self._thinker, time.monotonic()
-        thinker.follow(self._turn_of(player))
+        thinker.follow(open_to(self._positions[-1], player))
         goal = math.inf if stop else thinker.simulations + self._simulations
         deadline, due = math.inf if stop else started + self._seconds[player], started + interval
         while True:
@@ -127,7 +122,7 @@ class GtpEngine:
             return "pass"
         # A handicap is not a reason to give up.
         under_way = len(self._positions) > self._game.cells // 2
-        if self._may_resign and under_way and report.value < _HOPELESS:
+        if self._may_resign and under_way and report.value < self._hopeless:
             return "resign"
         return self._game.move_text(report.best)
 

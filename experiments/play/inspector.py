@@ -43,7 +43,6 @@ class Frame:
     selected: NodeReport
     tree: Branch
     status: str
-    working: bool = False
     step: Step | None = None
 
 
@@ -78,7 +77,7 @@ class Inspector:
             check()
             if (now := time.monotonic()) >= due:
                 rate = (thinker.simulations - before) / max(now - started, 1e-6)
-                yield replace(self._frame(thinker, request, f", {rate:,.0f} a second"), working=True)
+                yield self._frame(thinker, request, f", {rate:,.0f} a second")
                 # Frames may take a fifth of the time at most.
                 due = now + max(_FRAME_SECONDS, 5 * (time.monotonic() - now))
         full = thinker.simulations >= thinker.capacity

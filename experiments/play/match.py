@@ -1,7 +1,7 @@
 """A match between two contenders, a game at a time, and what it says of their strength."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -14,7 +14,8 @@ from ...engines.games.game import Game, Position
 from ...engines.selfplay.elo import match_rating
 from ...engines.selfplay.players import varied_openings
 from .players import Concession, Contender
-from .record import record_of, result_code
+from .positions import result_code
+from .record import record_of
 from .sgf_records import save_record
 
 
@@ -36,9 +37,18 @@ class MatchGame:
 
 
 def play_games(
-    game: Game, player: Contender, opponent: Contender, *, games: int, seed: int = 0, jobs: int = 1
+    game: Game,
+    player: Contender,
+    opponent: Contender,
+    games: int,
+    seed: int = 0,
+    jobs: int = 1,
+    progress: Callable[[int, int], object] = lambda number, moves: None,
 ) -> Iterator[MatchGame]:
-    """Yield each game as it ends. Each opening is played twice, with the colours swapped."""
+    """Yield each game as it ends. Each opening is played twice, with the colours swapped.
+
+    After each move, `progress` is told the game's number and length, from that game's thread.
+    """
     openings = varied_openings(game, (games + 1) // 2, np.random.default_rng(seed))
     abandoned, own, programs = threading.Event(), threading.local(), ExitStack()
 
@@ -53,6 +63,7 @@ def play_games(
             except Concession as concession:
                 return MatchGame(*heading, position, -position.player, str(concession))
             position = position.play(move)
+            progress(index + 1, len(position.moves))
         return MatchGame(*heading, position, int(np.sign(position.score)))
 
     pool = ThreadPoolExecutor(jobs)

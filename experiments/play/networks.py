@@ -52,10 +52,20 @@ def open_network(run: Run, step: int | None = None) -> LoadedNetwork:
     return LoadedNetwork(checkpoint, _game_of(checkpoint.design))
 
 
+def warm_up(network: LoadedNetwork) -> LoadedNetwork:
+    """Load or compile the search now, while the user is told to wait."""
+    from .thinker import Thinker
+
+    thinker = Thinker(network, network.game.start())
+    thinker.think(2)
+    thinker.report()
+    return network
+
+
 @functools.lru_cache(maxsize=8)
 def _game_of(design: Design) -> Game:
     game = design.make_game()
     # The rules compile on first use, which must not fall to the thread that draws.
     start = game.start()
-    start.play(start.legal_moves[0])
+    game.setup(start.play(start.legal_moves[0]).board, start.player)
     return game

@@ -9,6 +9,7 @@ from ...engines.errors import InputError
 from ...engines.games.game import COLUMN_LETTERS, Position
 from ...engines.games.go import Go
 from ...engines.games.sgf import SgfGame, SgfNode, read_sgf, write_sgf
+from .positions import open_to
 from .record import Turn
 
 MOST_MOVES = 2000
@@ -20,9 +21,7 @@ def open_record(path: Path, usual_komi: float | None = None) -> Turn:
     source = read_sgf(path)
     if not 2 <= source.size <= len(COLUMN_LETTERS):
         raise InputError(f"{path.name} is {source.size}×{source.size}. Boards run from 2 to 25 lines.")
-    komi = usual_komi if source.komi is None else source.komi
-    game = Go(source.size) if komi is None else Go(source.size, komi)
-    game.name = "go"
+    game = any_go(source.size, usual_komi if source.komi is None else source.komi)
     first = Turn(game.start(), details=source.details)
     unread, count = [(source.root, first)], 0
     while unread:
@@ -36,6 +35,13 @@ def open_record(path: Path, usual_komi: float | None = None) -> Turn:
                 "Save the part that you want in a file of its own."
             )
     return first
+
+
+def any_go(size: int, komi: float | None) -> Go:
+    """Records come in sizes that `make_game` does not offer for training."""
+    game = Go(size) if komi is None else Go(size, komi)
+    game.name = "go"
+    return game
 
 
 def _apply(node: SgfNode, turn: Turn) -> Turn:
@@ -64,8 +70,7 @@ def _next_player(node: SgfNode, board: np.ndarray) -> int:
 
 
 def _recorded_move(position: Position, mover: int, move: int) -> Position:
-    if position.player != mover or position.finished:
-        position = position.with_player(mover)
+    position = open_to(position, mover)
     if move in position.legal_moves:
         return position.play(move)
     # SGF carries out any move, as other rules allow suicide and repeated boards.

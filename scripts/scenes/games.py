@@ -5,6 +5,7 @@ from typing import Any
 from sapwood.app.search.view import STEP
 from sapwood.experiments.play.browsing import stored_record
 from sapwood.experiments.play.contest import consider
+from sapwood.experiments.play.record import record_of
 from sapwood.experiments.play.report import SELECT, Moment
 from sapwood.experiments.play.swings import biggest_swings
 
@@ -25,8 +26,7 @@ def shoot(studio: Any) -> None:
     connect4 = studio.trained("connect4", minutes=2)
     window = studio.window(connect4, "Search", theme="dark")
     search = window.run_page.views["Search"]
-    for column in (3, 3, 2):
-        search.pane.play(column)
+    search.show_record(record_of(search.network.game.position("4 4 3")))
     search.settings.leaves.setValue(4)
     search.mode.set_index(STEP)
     studio.settle()
@@ -39,16 +39,17 @@ def shoot(studio: Any) -> None:
 
     window = studio.window(connect4, "Search")
     search = window.run_page.views["Search"]
-    for move in search.network.game.parse_moves("4 4 3"):
-        search.pane.play(move)
     search.pin.click()
     studio.save(window, "search-learning")
 
     window = studio.window(studio.trained("othello", minutes=1), "Play", theme="dark")
     play = window.run_page.views["Play"]
+    # A workspace that is used again has the last game in it.
+    play.resign.click()
+    play.new_game.click()
     for _ in range(11):
         position = play.contest.end.position
-        move = consider(play.network, position, 30, lambda: None).best
+        move = consider(play.network, position, 30, lambda _: None).best
         play.pane.board.clicked.emit(*position.game.move_cell(position, move))
         studio.until(lambda: not play.thinking.busy)
     play.hint.click()

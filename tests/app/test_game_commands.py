@@ -122,3 +122,23 @@ def test_the_gtp_engine_plays_whole_games_that_gnu_go_finds_legal(player_run, gn
             stones = theirs.ask("list_stones b").split() + theirs.ask("list_stones w").split()
             assert sorted(ours.ask("final_status_list alive").split()) == sorted(stones)
             assert len(moves) > 20
+
+
+def test_a_match_whose_opponent_dies_still_gives_the_result_so_far(player_run, tmp_path):
+    script = (
+        "moves = 0\nfor line in open(0):\n moves += line.startswith('genmove')\n if moves > 2: break\n"
+        " print('=', 'resign' * line.startswith('genmove'), '\\n', flush=True)"
+    )
+    opponent = "gtp:" + shlex.join([sys.executable, "-S", "-c", script])
+    result = CliRunner().invoke(app, ["match", player_run("go", 5).id, opponent, "--json"])
+    assert "ended without answering" in str(result.exception)
+    assert json.loads(result.stdout)["wins"] == 2
+
+
+def test_a_terminal_shows_progress_while_piped_results_stay_in_their_pipe(player_run, monkeypatch, capsys):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    app(["analyze", player_run("connect4").id, "--json", "--simulations", "9"], standalone_mode=False)
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["visits"] == 10
+    assert "Position 1 of 1" in printed.err

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PySide6.QtCore import Qt
 
 from sapwood.app.games.view import GamesView
 from sapwood.app.run_state import RunState
@@ -40,6 +41,19 @@ def test_filters_choose_games_and_one_replays_and_saves(view, monkeypatch, tmp_p
         view.pane.turn.position.moves,
         "random moves",
     )
+
+
+def test_the_keys_step_and_replay_from_the_list_and_from_the_board(view, qtbot, until):
+    view.activateWindow()
+    until(view.isActiveWindow)
+    last = view.pane.turn.number
+    view.list.table.setFocus()
+    qtbot.keyClick(view.list.table, Qt.Key.Key_Left)
+    view.pane.board.setFocus(Qt.FocusReason.TabFocusReason)
+    qtbot.keyClick(view.pane.board, Qt.Key.Key_Left)
+    assert view.pane.turn.number == last - 2
+    qtbot.keyClick(view.pane.board, Qt.Key.Key_Space)
+    until(lambda: view.pane.turn.number == last)
 
 
 def test_a_live_game_is_followed_until_the_user_steps_back(view):

@@ -10,8 +10,8 @@ from sapwood.app.run_state import RunState
 
 @pytest.fixture
 def play(qtbot, until, player_run):
-    def open_view(*game):
-        view = PlayView(RunState(player_run(*game)))
+    def open_view(*game, run=None):
+        view = PlayView(RunState(run or player_run(*game)))
         qtbot.addWidget(view, before_close_func=PlayView.shutdown)
         view.strength.setCurrentIndex(1)
         view.resize(990, 520)
@@ -58,7 +58,7 @@ def test_a_whole_game_is_played_by_clicking(play, game):
 def test_undo_hint_and_resign(play):
     view = play("connect4")
     view.side.setCurrentIndex(1)
-    view.new_game.click()
+    view.side.activated.emit(1)
     view.wait()
     assert (view.contest.end.number, view.undo.isEnabled()) == (1, False)
     view.click(3)
@@ -87,6 +87,59 @@ def test_a_move_can_be_made_from_the_keyboard_and_an_illegal_one_is_ignored(play
         qtbot.keyClick(board, key)
         view.wait()
     assert (board.position.moves[0], len(board.position.moves)) == (2, 2)
+    assert (view.detail.text(), board.accessibleDescription()) == ("C3 is taken.", "C3, X")
+    for key in (Qt.Key.Key_Escape, Qt.Key.Key_Left):
+        qtbot.keyClick(board, key)
+    assert (view.headline.text(), view.moves.selected_row) == ("Looking back", 0)
+    qtbot.keyClick(view.moves, Qt.Key.Key_Down)
+    assert view.headline.text() == "Your move"
+
+
+def test_a_game_outlasts_its_tab_with_its_side_strength_and_opponent(play, until, monkeypatch):
+    view = play("go", 5)
+    view.state.move_cursor(2)
+    until(lambda: view.contest.step == 2)
+    view.side.setCurrentIndex(1)
+    view.side.activated.emit(1)
+    view.wait()
+    view.click(view.contest.end.position.legal_moves[0])
+    view.close()
+
+    again = play(run=view.state.run)
+    until(lambda: again.network.step == 2)
+    assert again.contest.end.position.moves == view.contest.end.position.moves
+    assert again.moves.texts("Your chances") == view.moves.texts("Your chances")
+    assert (again.side.currentText(), again.contest.simulations) == ("White, second", 16)
+    for agreed, moves in ((False, 3), (True, 1)):
+        monkeypatch.setattr("sapwood.app.play.view.confirm", lambda *_, agreed=agreed: agreed)
+        again.new_game.click()
+        again.wait()
+        assert again.contest.end.number == moves
+
+
+def test_a_position_set_up_in_search_is_played_on_and_both_survive_another_run(
+    open_window, player_run, until
+):
+    run, other = player_run("go", 5), player_run("go", 5)
+    page = open_window(run.id).run_page
+    until(lambda: page.state)
+    page.show_tab("Search")
+    search = page.views["Search"]
+    until(lambda: search.frame)
+    search.pane.editing.click()
+    for cell in ((1, 1), (3, 3)):
+        search.pane.board.clicked.emit(*cell)
+    search.pane.swap.click()
+    search.play_on.trigger()
+    view = page.views["Play"]
+    board = until(lambda: view.contest and view.contest.end.number and view.contest).end.position.board
+    assert [np.count_nonzero(board == side) for side in (1, -1)] == [2, 1]
+
+    page.show_run(other)
+    page.show_run(run)
+    for tab, stones in (("Play", board), ("Search", board == 1)):
+        page.show_tab(tab)
+        assert np.array_equal(until(lambda tab=tab: page.views[tab].pane.turn).position.board, stones)
 
 
 def test_an_imported_runs_own_game_waits_for_the_users_word(qtbot, until, player_run):

@@ -90,7 +90,7 @@ def test_settings_change_the_search_and_thinking_goes_on_until_stopped(search, u
     view.settings.unending.click()
     until(lambda: view.frame.root.visits > 2000)
     view.settings.unending.click()
-    assert not view.settled().working
+    assert not view.settled().status.endswith("a second")
     view.settings.simulations.setValue(50)
     assert view.settled().root.visits == 51
 

@@ -4,8 +4,9 @@ import pytest
 from sapwood.engines.errors import InputError
 from sapwood.engines.games.registry import make_game
 from sapwood.engines.selfplay.records import ITSELF, RESIGNED, ROLLOUTS, Games
-from sapwood.experiments.play.browsing import GameFilter, outcome_text, popular_openings, stored_record
+from sapwood.experiments.play.browsing import GameFilter, outcome_text, stored_record
 from sapwood.experiments.play.learning import Pin, read_pins, write_pins
+from sapwood.experiments.play.openings import popular_openings
 from sapwood.experiments.play.swings import biggest_swings
 
 

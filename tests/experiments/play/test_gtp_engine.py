@@ -112,3 +112,10 @@ def test_analysis_is_in_leela_zeros_format_and_ends_at_the_next_command(go):
     candidates = re.findall(entry, last)
     assert sum(int(visits) for _, visits in candidates) == 20
     assert (name, play, stones.count("X")) == ("= Sapwood", f"play {candidates[0][0]}", 1)
+
+
+def test_a_lost_game_is_resigned_although_part_of_its_value_is_the_margin(go):
+    assert go.checkpoint.design.score_weight > 0
+    # Black has two eyes and the rest of the board, so White can only pass.
+    stones = [f"play b {column}{row}" for column in "ABCDE" for row in range(1, 6)][1:-1]
+    assert talk(go, *stones, "play b pass", "genmove w")[-1] == "= resign"

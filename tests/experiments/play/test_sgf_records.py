@@ -3,7 +3,8 @@ import pytest
 
 from sapwood.engines.errors import InputError
 from sapwood.engines.games.registry import make_game
-from sapwood.experiments.play.record import Turn, edited, winning_line
+from sapwood.experiments.play.positions import edited, winning_line
+from sapwood.experiments.play.record import Turn
 from sapwood.experiments.play.sgf_records import open_record, save_record
 
 
