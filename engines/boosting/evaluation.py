@@ -5,14 +5,11 @@ from collections.abc import Callable, Container
 
 import numpy as np
 
-from ..metric_names import higher_is_better
+from ..metric_names import higher_is_better, with_option
 from ..metrics import Metric, find_metric
 from .objectives import user_function
 from .problem import Problem
 from .settings import BoostingSettings, is_code
-
-_OPTIONS = {"huber": "huber_delta", "pinball": "quantile", "tweedie_deviance": "tweedie_power"}
-"""Metrics that take their option from a setting."""
 
 
 class Evaluation:
@@ -31,7 +28,9 @@ class Evaluation:
         for split, rows in problem.datasets.items():
             if split != "train" or settings.eval_train:
                 self._metrics[split] = {
-                    name: own[name] if name in own else find_metric(_with_option(name, settings), rows.group)
+                    name: own[name]
+                    if name in own
+                    else find_metric(with_option(name, vars(settings)), rows.group)
                     for name in self.names
                 }
 
@@ -71,11 +70,3 @@ def _name(metric: object) -> str:
     if isinstance(metric, str):
         return metric.rpartition(":")[2]
     return getattr(metric, "__name__", type(metric).__name__).strip("<>")
-
-
-def _with_option(name: str, settings: BoostingSettings) -> str:
-    return (
-        f"{name}@{np.format_float_positional(getattr(settings, _OPTIONS[name]), trim='0')}"
-        if name in _OPTIONS
-        else name
-    )
