@@ -110,9 +110,10 @@ class TableEstimator(BaseEstimator):
             )
         y = np.ravel(y)
         if schema.classes and y.dtype.kind in "biuf":
-            # Encoding only the distinct labels spares a slow argsort of them all.
+            # Encoding only the distinct labels spares a slow argsort of them all. Boosting reads float32 as it is.
             labels = np.unique(y)
-            return Dataset(matrix, schema.encode_target(labels)[labels.searchsorted(y)], sample_weight)
+            indices = schema.encode_target(labels).astype(np.float32)
+            return Dataset(matrix, indices[labels.searchsorted(y)], sample_weight)
         return Dataset(matrix, schema.encode_target(y), sample_weight)
 
     def _matrix(self, X: Any) -> Any:

@@ -8,13 +8,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..schema import Schema
-from ..trees.binning import Bins, aligned_zeros, bin_dense, bin_sparse, canonical
+from ..trees.binning import Bins, aligned_zeros, bin_dense, bin_sparse
 from ..trees.intrinsics import cpu_has
 from . import exact, expansion, features, growers, histograms, routing, splits
 from .checks import interaction_groups, monotone_directions
 from .defaults import UNLIMITED, Shape, tree_shape
 from .gradients import Totals
-from .growth import BYTES, SPARSE, WORDS, Choice, Growth, Job, Node, Scratch, Table
+from .growth import BYTES, NONE, SPARSE, WORDS, Choice, Growth, Job, Node, Scratch, Table
 from .instructions import BYTE_STRIDE
 from .problem import Problem
 from .recording import TreeLog, record_tree
@@ -66,7 +66,7 @@ class TreeBuilder:
             segments=team.threads,
             features=len(counts),
             bins=counts,
-            offsets=np.arange(len(counts) + 1) * BYTE_STRIDE if table.storage == BYTES else bins.starts,
+            offsets=_offsets(table.storage, counts),
             upper=bins.upper,
             categorical=bins.categorical.astype(np.uint8),
             monotone=monotone,
@@ -86,6 +86,8 @@ class TreeBuilder:
             order=np.empty((2, table.rows), np.uint32),
             set_width=int(counts[bins.categorical].max()) // 32 + 2 if bins.categorical.any() else 0,
         )
+        # A tree's leaves are noted once it is grown, when the first output's gradients have had their use.
+        table.leaves = problem.gradients.pairs.view(np.uint32).ravel()[: table.rows]
         if table.storage == SPARSE:
             self._index_columns(table, problem.train.features)
         if settings.tree_method == "exact":
@@ -151,10 +153,12 @@ class TreeBuilder:
         self._team.run(routing.add_tree, growth, growth.segments)
 
     def _index_columns(self, table: Table, matrix: Any) -> None:
-        matrix = canonical(matrix)
         columns = type(matrix)((table.codes, matrix.indices, matrix.indptr), matrix.shape).tocsc()
         table.column_starts, table.column_codes = columns.indptr.astype(np.int64), columns.data
         table.column_rows = columns.indices.astype(np.int32, copy=False)
+        starts, counts = table.bin_starts, self.growth.bins
+        early = np.arange(starts[-1]) < np.repeat(starts[:-1] + table.absent, counts)
+        self.growth.last_cells = np.where(early, NONE, np.repeat(starts[1:] - 1, counts)).astype(np.int32)
         for thread in range(self._team.threads):
             self.growth.scratch[thread].marks = np.zeros(table.rows, np.uint8)
 
@@ -232,17 +236,23 @@ class TreeBuilder:
 
     def _set_mode(self, wide: bool, plain: bool) -> None:
         growth, self._mode = self.growth, (wide, plain)
-        narrow_bytes = growth.table.storage == BYTES and not wide
-        symmetric, quick = self._shape.policy == "symmetric", narrow_bytes and plain
-        growth.update(
-            cell_width=1 + wide,
-            slot_size=(1 + wide) * self._cells,
-            accumulate=address_of(histograms.accumulate_bytes if narrow_bytes else histograms.accumulate_any),
-            finish_histogram=address_of(histograms.finish_bytes if narrow_bytes else histograms.finish_any),
-            search=0 if symmetric else address_of(splits.search_bytes if quick else splits.search_any),
-        )
-        if symmetric or not quick or growth.set_width:
-            growth.search_feature = address_of(splits.search_feature)
+        storage, symmetric = growth.table.storage, self._shape.policy == "symmetric"
+        narrow_finish = histograms.finish_sparse if storage == SPARSE else histograms.finish_dense
+        routines = {
+            "accumulate": histograms.accumulate_any
+            if wide or storage != BYTES
+            else histograms.accumulate_bytes,
+            "finish_histogram": histograms.finish_any if wide else narrow_finish,
+        }
+        if plain and not symmetric:
+            routines["search_plain"] = splits.search_plain
+            routines["search"] = splits.search_sparse if storage == SPARSE else splits.search_plain
+        elif not symmetric:
+            routines["search"] = splits.search_any
+        if symmetric or not plain or growth.set_width:
+            routines["search_feature"] = splits.search_feature
+        growth.update(cell_width=1 + wide, slot_size=(1 + wide) * self._cells)
+        growth.update(**{name: address_of(routine) for name, routine in routines.items()})
 
     def _reduce_histograms(self) -> None:
         """Called from the kernel: replace each new histogram with its sum over all shards."""
@@ -262,6 +272,12 @@ class TreeBuilder:
         except BaseException as failure:
             # An exception cannot cross the kernel. With no gain worth a split, the tree ends at once.
             self._failure, growth.least_gain = failure, math.inf
+
+
+def _offsets(storage: int, counts: np.ndarray) -> np.ndarray:
+    """Each feature's first cell in a histogram. A dense table's features are padded to whole vectors."""
+    sizes = {BYTES: np.full_like(counts, BYTE_STRIDE), WORDS: (counts + 15) // 16 * 16, SPARSE: counts}
+    return np.r_[0, np.cumsum(sizes[storage])]
 
 
 def _scratch(threads: int, bins: int, features: int) -> Scratch:

@@ -150,7 +150,6 @@ class Gradients:
             segments=team.threads,
             tiny=tiny,
             margins=margins,
-            target=np.ascontiguousarray(train.target, np.float64),
             pairs=self.pairs,
             loss=address_of(objective.loss) if objective.loss else 0,
             option=objective.option,
@@ -158,6 +157,10 @@ class Gradients:
             totals=np.zeros((blocks, outputs, _TOTALS)),
             scratch=np.empty((team.threads, outputs + 2, STRETCH), np.float32),
         )
+        if objective.link in ("sigmoid", "softmax"):
+            self._rows.labels = np.ascontiguousarray(train.target, np.float32)
+        else:
+            self._rows.target = np.ascontiguousarray(train.target, np.float64)
         self._rank = None
         if not objective.loss and not objective.custom:
             from .ranking import LambdaRank

@@ -148,6 +148,8 @@ class Growth(Struct):
     """(features,) how many each has."""
     offsets: Int64s
     """(features + 1,) each feature's first cell in a histogram."""
+    last_cells: Int32s
+    """With sparse storage, for each cell its feature's last, or NONE if it comes before the absent bin."""
     upper: Float64s
     least: Float64s
     """Those of `Bins`."""
@@ -238,6 +240,7 @@ class Growth(Struct):
     reduce: Address
     choose_features: Address
     search: Address
+    search_plain: Address
     search_feature: Address
     search_task: Address
     rank_categories: Address

@@ -65,9 +65,10 @@ def accumulate_bytes(growth: Growth, rows: UInt32s, count: int, histogram: Int64
 
 
 @routine
-def finish_bytes(growth: Growth, histogram: Int64s) -> None:
+def finish_dense(growth: Growth, histogram: Int64s) -> None:
+    """`finish_any` for narrow cells that are padded to whole vectors."""
     for feature in range(growth.features):
-        running_sums(shift(histogram, feature * BYTE_STRIDE), (growth.bins[feature] + 15) // 16 * 2)
+        running_sums(shift(histogram, growth.offsets[feature]), (growth.bins[feature] + 15) // 16 * 2)
 
 
 @routine
@@ -133,3 +134,17 @@ def finish_any(growth: Growth, histogram: Int64s) -> None:
             if sparse:
                 for code in range(growth.table.absent[feature], bins):
                     cells[code * width] += total - running
+
+
+@routine
+def finish_sparse(growth: Growth, histogram: Int64s) -> None:
+    """`finish_any` for narrow cells, with no loop per feature: most have a few bins, and its end mispredicts."""
+    cells, last_cells = growth.offsets[growth.features], growth.last_cells
+    total, before = histogram[cells], 0
+    running_sums(histogram, (cells + 7) // 8)
+    for cell in range(cells):
+        running, last = histogram[cell], np.int64(last_cells[cell])
+        # From the absent bin on, a cell is the total less the entries above it.
+        early = last >> 63
+        histogram[cell] = running - (before & early | histogram[last & ~early] - total & ~early)
+        before = running if last == cell else before

@@ -16,23 +16,27 @@ def column_starts(schema: Schema) -> np.ndarray:
 
 
 def design_matrix(schema: Schema, matrix: Any) -> Any:
-    """(rows, columns) CSR from an encoded matrix. Missing values and unseen categories leave no entry."""
+    """(rows, columns) CSR or CSC from an encoded matrix. Missing values and unseen categories count as zeros."""
     from scipy import sparse
 
     categorical = np.array([feature.categories is not None for feature in schema.features])
-    blocks = []
+    blocks, rows = [], np.arange(matrix.shape[0], dtype=np.int32)
     for run in np.split(np.arange(len(categorical)), np.flatnonzero(categorical[1:] | categorical[:-1]) + 1):
         part = matrix if len(run) == len(categorical) else matrix[:, run[0] : run[-1] + 1]
-        if (categories := schema.features[run[0]].categories) is None:
-            block = sparse.csr_matrix(part, dtype=np.float64, copy=True)
-            block.data[np.isnan(block.data)] = 0
-        else:
+        if (categories := schema.features[run[0]].categories) is not None:
             codes = (part.toarray() if sparse.issparse(part) else part)[:, 0]
-            rows = np.flatnonzero(codes >= 0)
-            entries = np.ones(len(rows)), (rows, codes[rows].astype(np.int64))
-            block = sparse.csr_matrix(entries, (len(codes), len(categories)))
+            known = rows[codes >= 0]
+            entries = np.ones(len(known), matrix.dtype), (known, codes[known].astype(np.int32))
+            block = sparse.csc_matrix(entries, (len(rows), len(categories)))
+        elif sparse.issparse(part):
+            block = part.copy()
+        else:
+            # Zeros are stored too, because a full column is summed without looking up its rows.
+            entries = part.flatten("F"), np.tile(rows, len(run)), np.arange(len(run) + 1) * len(rows)
+            block = sparse.csc_matrix(entries, part.shape)
+        block.data[np.isnan(block.data)] = 0
         blocks.append(block)
-    return sparse.hstack(blocks, format="csr")
+    return blocks[0] if len(blocks) == 1 else sparse.hstack(blocks, format="csc")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -24,6 +24,8 @@ class Rows(Struct):
     margins: Float64s
     """(outputs, count)."""
     target: Float64s
+    labels: Float32s
+    """In place of the target, for the logistic and softmax losses."""
     pairs: Float32s
     """(outputs, count, 2): hessian, gradient."""
     loss: Address
@@ -90,16 +92,13 @@ def tweedie(rows: Rows, start: int, stop: int, scratch: Float32s) -> None:
 
 @routine
 def logistic(rows: Rows, start: int, stop: int, scratch: Float32s) -> None:
-    margins, target, pairs = (
-        shift(rows.margins, start),
-        shift(rows.target, start),
-        shift(rows.pairs, 2 * start),
-    )
+    margins, labels = shift(rows.margins, start), shift(rows.labels, start)
+    pairs = shift(rows.pairs, 2 * start)
     # Narrowing first lets the costly loop use twice as many lanes.
     for row in range(stop - start):
-        scratch[row], scratch[STRETCH + row] = margins[row], target[row]
+        scratch[row] = margins[row]
     for row in range(stop - start):
-        odds_against, share = fast_exp(-scratch[row]), scratch[STRETCH + row]
+        odds_against, share = fast_exp(-scratch[row]), labels[row]
         chance = _ONE / (_ONE + odds_against)
         # Not 1 - chance, which would lose the gradients of confident positive rows.
         against = odds_against * chance
@@ -109,7 +108,7 @@ def logistic(rows: Rows, start: int, stop: int, scratch: Float32s) -> None:
 
 @routine
 def softmax(rows: Rows, start: int, stop: int, scratch: Float32s) -> None:
-    count, target, factor = rows.count, shift(rows.target, start), np.float32(rows.hessian_factor)
+    count, labels, factor = rows.count, shift(rows.labels, start), np.float32(rows.hessian_factor)
     length = stop - start
     largest, sums, powers = scratch, shift(scratch, length), shift(scratch, 2 * length)
     for row in range(length):
@@ -129,4 +128,4 @@ def softmax(rows: Rows, start: int, stop: int, scratch: Float32s) -> None:
         for row in range(length):
             chance = powers[output * length + row] / sums[row]
             pairs[2 * row] = max(factor * chance * (_ONE - chance), _LEAST_HESSIAN)
-            pairs[2 * row + 1] = chance - (_ONE if target[row] == output else _ZERO)
+            pairs[2 * row + 1] = chance - (_ONE if labels[row] == output else _ZERO)

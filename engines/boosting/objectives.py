@@ -59,7 +59,7 @@ class Objective:
             score = self.leaf_rule(train.target, weight)
         elif score is None:
             sums = (
-                [train.target.sum(), len(train)]
+                [train.target.sum(dtype=np.float64), len(train)]
                 if weight is None
                 else [(train.target * weight).sum(), weight.sum()]
             )

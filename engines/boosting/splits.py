@@ -7,13 +7,13 @@ single node. Gain is XGBoost's: twice the fall in the second-order loss.
 import numpy as np
 
 from ..trees.intrinsics import bits_float, float_bits, reinterpret, shift
-from .growth import NONE, Choice, Growth, Node, Scratch, best_value
-from .instructions import BYTE_STRIDE
-from .sorting import INDEX_MASK, sort_key, sort_keys
-from .structs import Int32s, Int64s, UInt8s, call, routine
+from .growth import NONE, SPARSE, Choice, Growth, Node, Scratch, best_value
+from .sorting import INDEX_MASK, keep_ends, sort_key, sort_keys
+from .structs import Int64s, UInt8s, call, routine
 
 _ROUNDING = 1e-13
 """A gain below this share of the children's scores is only floating-point error."""
+_SCANNED_FEATURES = 64
 
 
 @routine(forceinline=True)
@@ -23,13 +23,13 @@ def _cells_of(growth: Growth, node: int, feature: int) -> Int64s:
 
 
 @routine(forceinline=True)
-def _best_key(halves: Int32s, length: int, skipped: int, total: int, penalty: float, least: int) -> np.int64:
-    """The best position in narrow cells, as float32 bits that rise with the gain over 255 minus the position.
+def _best_key(cells: Int64s, length: int, skipped: int, total: int, penalty: float, least: int) -> np.int64:
+    """The best position in narrow cells, as float32 bits that rise with the gain over its inverted low byte.
 
     With a = HL + penalty and b = HR + penalty, GL^2/a + GR^2/b equals (key + G^2) / (a + b) for the key
     (GL b - GR a)^2 / (a b), which unlike the gain suffers no cancellation in float32.
     """
-    single = np.float32(penalty)
+    halves, single = reinterpret(cells, np.int32), np.float32(penalty)
     best = np.int32(0)
     for position in range(length):
         left_hessian = np.int32(halves[2 * position] - np.int32(skipped))
@@ -38,45 +38,67 @@ def _best_key(halves: Int32s, length: int, skipped: int, total: int, penalty: fl
         right_gradient = np.int32(np.int32(total >> 32) - left_gradient)
         left, right = np.float32(left_hessian) + single, np.float32(right_hessian) + single
         contrast = np.float32(left_gradient) * right - np.float32(right_gradient) * left
-        key = np.int32(float_bits(contrast / (left * right) * contrast) & -256 | 255 - position)
+        key = np.int32(float_bits(contrast / (left * right) * contrast) & -256 | ~position & 255)
         best = max(best, key if min(left_hessian, right_hessian) >= np.int32(least) else np.int32(0))
     return np.int64(best)
 
 
-@routine
-def search_bytes(
-    growth: Growth, group: Int64s, first: int, stop: int, allowed: UInt8s, choice: Choice, scratch: Scratch
-) -> None:
-    """The common case: one node, byte codes, narrow cells, and no L1 penalty or limits on leaf values."""
-    histogram = shift(growth.histograms, growth.nodes[group[0]].slot * growth.slot_size)
-    total = histogram[first * BYTE_STRIDE + growth.bins[first] - 1]
+@routine(forceinline=True)
+def _key_terms(growth: Growth, total: int) -> tuple[float, np.int64, float, float]:
+    """For a node, `_best_key`'s penalty and least hessian, and the slope and cost that turn a key into a gain."""
     gradient, hessian = np.float64(total >> 32), np.float64(total & 0xFFFFFFFF)
-    penalty, least = (
-        growth.penalty * growth.hessian_scale,
-        np.ceil(growth.least_hessian * growth.hessian_scale),
-    )
-    if hessian < 2 * least:
-        return
+    penalty = growth.penalty * growth.hessian_scale
+    least = np.int64(min(np.ceil(growth.least_hessian * growth.hessian_scale), hessian + 1))
     slope = growth.hessian_scale / (growth.gradient_scale * growth.gradient_scale * (hessian + 2 * penalty))
     cost = slope * gradient * gradient * penalty / (hessian + penalty) + growth.least_gain
+    return penalty, least, slope, cost
+
+
+@routine
+def search_plain(
+    growth: Growth, group: Int64s, first: int, stop: int, allowed: UInt8s, choice: Choice, scratch: Scratch
+) -> None:
+    """The common case: one node, narrow cells, and no L1 penalty or limits on leaf values."""
+    histogram, offsets = _cells_of(growth, group[0], 0), growth.offsets
+    total = histogram[offsets[first] + growth.bins[first] - 1]
+    penalty, least, slope, cost = _key_terms(growth, total)
+    if total & 0xFFFFFFFF < 2 * least:
+        return
+    padding = 15 * (growth.table.storage != SPARSE)
     for feature in range(first, stop):
         if not allowed[feature]:
             continue
         if growth.categorical[feature]:
             call(growth.search_feature, growth, group, 1, feature, choice, scratch)
             continue
-        cells, length = shift(histogram, feature * BYTE_STRIDE), (growth.bins[feature] + 15) // 16 * 16
+        cells, length = shift(histogram, offsets[feature]), growth.bins[feature] + padding & ~padding
         for variant in range(1 + (cells[0] != 0)):
-            skipped = 0 if variant else cells[0]
-            key = _best_key(reinterpret(cells, np.int32), length, skipped, total, penalty, np.int64(least))
-            gain = slope * bits_float(np.int32(key & -256)) - cost
-            if gain > choice.gain:
-                choice.gain, choice.feature, choice.position, choice.variant = (
-                    gain,
-                    feature,
-                    ~key & 255,
-                    variant,
-                )
+            skipped, start = 0 if variant else cells[0], 0
+            while start < length:
+                key = _best_key(shift(cells, start), min(length - start, 256), skipped, total, penalty, least)
+                gain = slope * bits_float(np.int32(key & -256)) - cost
+                if gain > choice.gain:
+                    choice.gain, choice.feature = gain, feature
+                    choice.position, choice.variant = start + (~key & 255), variant
+                start += 256
+
+
+@routine
+def search_sparse(
+    growth: Growth, group: Int64s, first: int, stop: int, allowed: UInt8s, choice: Choice, scratch: Scratch
+) -> None:
+    """`search_plain` for features with too few bins to fill a vector, run only where a scan of many finds hope."""
+    histogram, offsets = _cells_of(growth, group[0], 0), growth.offsets
+    total = histogram[offsets[first + 1] - 1]
+    penalty, least, slope, cost = _key_terms(growth, total)
+    for start in range(first, stop, _SCANNED_FEATURES):
+        end, unscanned = min(start + _SCANNED_FEATURES, stop), 0
+        for feature in range(start, end):
+            unscanned |= histogram[offsets[feature]] | growth.categorical[feature]
+        cells, length = shift(histogram, offsets[start]), offsets[end] - offsets[start]
+        key = _best_key(cells, length, 0, total, penalty, least)
+        if unscanned or slope * bits_float(np.int32(key & -256)) - cost > choice.gain:
+            call(growth.search_plain, growth, group, start, end, allowed, choice, scratch)
 
 
 @routine
@@ -241,6 +263,7 @@ def rank_categories(growth: Growth, group: Int64s, size: int, feature: int, scra
     for code in range(bins):
         keys[ranked] = sort_key(pulls[code] / (weights[code] + smoothing), code)
         ranked += weights[code] > least
+    ranked = keep_ends(keys, ranked, growth.largest_set)
     sort_keys(keys, ranked, scratch.ranking)
     scratch.ranked = ranked
 

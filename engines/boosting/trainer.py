@@ -6,7 +6,7 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..errors import InputError
-from ..loop import Callback, State
+from ..loop import Callback, CountedSteps, State
 from ..schema import Schema
 from ..trees.model import TableModel
 from . import defaults
@@ -24,7 +24,7 @@ _SCORED_ROWS_PER_ROUND = 50_000
 """Scoring a large table's training rows costs more than growing a tree, so by default it is spread out."""
 
 
-class BoostingTrainer:
+class BoostingTrainer(CountedSteps):
     """What callbacks reach as `iteration.trainer`.
 
     `start` is a model to add rounds to. With `shard`, these rows are one part of a table that is trained on in
@@ -60,14 +60,6 @@ class BoostingTrainer:
         )
         self._evaluation = Evaluation(settings, problem, TableModel(**self._model_fields()).outputs)
         self._weights_lent = False
-
-    @property
-    def end(self) -> int:
-        return self.settings.n_estimators
-
-    @property
-    def progress(self) -> float:
-        return self.step / self.settings.n_estimators
 
     @property
     def headline(self) -> str:

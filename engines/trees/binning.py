@@ -21,6 +21,8 @@ MOST_BINS = 65_535
 """For one feature, not counting the missing bin."""
 SAMPLE_ROWS = 200_000
 
+_TAIL_PARTS, _TAIL_ROWS = 64, 80
+"""Bins narrow toward each end of a column, over this part of its rows, as if it ended this many rows further."""
 _COLUMNS_AT_ONCE = 8
 _VALUES_PER_THREAD = 200_000
 _CACHE_LINE = 64
@@ -73,7 +75,7 @@ def find_bins(
     threads: int = 1,
     sample_rows: int = SAMPLE_ROWS,
 ) -> Bins:
-    """Give each number up to `max_bins` bins of about equal rows, and each category its own.
+    """Give each number up to `max_bins` bins, of about equal rows but finer in the tails, and each category its own.
 
     Rows of zero weight are left out, so that they have no say in the model.
     """
@@ -89,7 +91,7 @@ def find_bins(
         blocks = spread(cut_block, firsts, _useful_threads(matrix.size, threads))
         counts, edges = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
     else:
-        columns = canonical(matrix)[rows].tocsc()
+        columns = (matrix if isinstance(rows, slice) else matrix[rows]).tocsc()
         for start, stop in pairwise(np.unique(columns.indptr).tolist()):
             columns.data[start:stop].sort()
         full_length = columns.shape[0] if schema.absent == "zero" else 0
@@ -127,7 +129,6 @@ def bin_dense(matrix: np.ndarray, bins: Bins, threads: int = 1) -> DenseCodes:
 
 
 def bin_sparse(matrix: Any, bins: Bins, schema: Schema, threads: int = 1) -> SparseCodes:
-    matrix = canonical(matrix)
     lower = _lower_edges(bins, matrix.dtype)
     codes = np.empty(matrix.nnz, np.uint32)
 
@@ -152,14 +153,6 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
 
 def _useful_threads(values: int, threads: int) -> int:
     return max(1, min(threads, values // _VALUES_PER_THREAD))
-
-
-def canonical(matrix: Any) -> Any:
-    """A CSR matrix whose rows are sorted and hold no column twice."""
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    return matrix
 
 
 def _sample(total: int, weight: np.ndarray | None, most: int) -> np.ndarray | slice:
@@ -262,6 +255,17 @@ def _cut_columns(
             if remaining // max_bins + 1 >= share:
                 break
             share = remaining // max_bins + 1
+        # Rare events and steep effects lie in the tails, so a row counts for more the nearer it is to an end.
+        reach = remaining // _TAIL_PARTS
+        for end in range(2):
+            run, distance = end * (runs - 1), _TAIL_ROWS
+            while distance < reach:
+                count = repeats[run]
+                distance += min(count, share)
+                if count < share and distance < reach:
+                    repeats[run] = min(count * reach // distance, share)
+                    remaining += repeats[run] - count
+                run += 1 - 2 * end
         first = used
         below[used], above[used] = -np.inf, distinct[0] if runs else np.inf
         used += 1

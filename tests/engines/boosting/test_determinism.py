@@ -14,8 +14,10 @@ from scipy import sparse
 
 from sapwood.engines.boosting import builder
 from sapwood.engines.boosting.shard import Shard
+from sapwood.engines.dataset import Dataset
 from sapwood.engines.errors import SettingsError
 from sapwood.engines.loop import train
+from sapwood.engines.schema import Schema, numbered_features
 from sapwood.engines.trees.binning import find_bins
 
 SAMPLED = {"subsample": 0.7, "max_features": 0.7, "colsample_bytree": 0.9}
@@ -73,6 +75,20 @@ def test_sparse_rows_give_the_dense_model(table, trained, values):
     trainer = trained(schema, thin, {"valid": thin}, threads=2, **values)
     np.testing.assert_allclose(trainer.margins(), trained(schema, dense, **values).margins(), atol=1e-9)
     np.testing.assert_array_equal(trainer.margins("valid"), trainer.margins())
+
+
+@pytest.mark.parametrize("absent", ["zero", "missing"])
+@pytest.mark.parametrize("values", [{}, SAMPLED, {"gamma": 3}], ids=str)
+def test_many_sparse_columns_give_the_dense_model(trained, assert_same_model, absent, values):
+    random = np.random.default_rng(0)
+    matrix = random.choice([-1, 1, 2], (1500, 700)) * (random.random((1500, 700)) < random.random(700) ** 8)
+    matrix, schema = matrix.astype(np.float32), Schema(numbered_features(700), absent=absent)
+    target = matrix @ random.normal(size=700)
+    filled = np.where(matrix == 0, np.float32(np.nan), matrix) if absent == "missing" else matrix
+    dense, thin = (Dataset(features, target) for features in (filled, sparse.csr_matrix(matrix)))
+    assert_same_model(
+        trained(schema, thin, threads=2, **values).model(), trained(schema, dense, **values).model()
+    )
 
 
 @pytest.mark.parametrize("values", [{"max_depth": 12}, {"max_depth": 0, "max_leaves": 100}], ids=str)

@@ -5,7 +5,7 @@ import pytest
 
 from sapwood.engines.boosting.instructions import add_two, compress_rows, pack_pair, running_sums
 from sapwood.engines.boosting.losses import fast_exp
-from sapwood.engines.boosting.sorting import INDEX_MASK, sort_key, sort_keys
+from sapwood.engines.boosting.sorting import INDEX_MASK, keep_ends, sort_key, sort_keys
 from sapwood.engines.boosting.structs import Float32s, Int64s, Struct, address_of, call, from_python, routine
 from sapwood.engines.jit import kernel
 from sapwood.engines.trees.intrinsics import count_reached, cpu_has, mix, shift
@@ -43,6 +43,23 @@ def test_structs_reach_kernels_that_are_called_by_address_and_keys_sort_stably(c
     from_python(pass_on)(samples.address, 1)
     assert samples[1].count == count
     np.testing.assert_array_equal(samples[1].results & INDEX_MASK, np.argsort(-values, kind="stable"))
+
+
+@kernel
+def keep_ends_of(keys, wanted):
+    return keep_ends(shift(keys, 0), len(keys), wanted)
+
+
+@pytest.mark.parametrize(("count", "wanted"), [(200, 3), (300, 100), (300, 1), (5000, 32)])
+@pytest.mark.parametrize("levels", [1, 7, 10**6])
+def test_keeping_the_ends_of_keys_loses_none_that_is_wanted(count, wanted, levels):
+    values = np.random.default_rng(0).integers(levels, size=count) - levels // 2
+    keys = values << 32 | np.arange(count)
+    ordered = np.sort(keys)
+    kept = np.sort(keys[: keep_ends_of(keys, wanted)])
+    assert len(kept) <= max(256, 4 * wanted)
+    for end in (slice(wanted), slice(-wanted, None)):
+        np.testing.assert_array_equal(kept[end], ordered[end])
 
 
 @kernel

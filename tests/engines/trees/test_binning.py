@@ -41,7 +41,7 @@ def test_codes_agree_with_the_edges_for_any_floats(data, dtype, max_bins):
 
 
 @pytest.mark.parametrize("max_bins", [255, 1000])
-def test_bins_are_even_and_a_common_value_takes_only_one(max_bins):
+def test_bins_are_even_but_for_finer_tails_and_a_common_value_takes_only_one(max_bins):
     matrix = np.asfortranarray(np.random.default_rng(0).normal(size=(250_000, 2)))
     matrix[25_000:, 1] = 0.5
     bins = find_bins(matrix, Schema(numbered_features(2)), max_bins, threads=2)
@@ -49,7 +49,10 @@ def test_bins_are_even_and_a_common_value_takes_only_one(max_bins):
     np.testing.assert_array_equal(codes, expected_codes(matrix, bins))
     assert codes.itemsize == (1 if max_bins == 255 else 2)
     assert bins.counts.tolist() == [max_bins + 1] * 2
-    assert np.bincount(codes[0])[1:] == pytest.approx(250_000 / max_bins, rel=0.2)
+    sizes, tail = np.bincount(codes[0])[1:], max_bins // 10
+    assert sizes[tail:-tail] == pytest.approx(np.median(sizes), rel=0.2)
+    assert np.median(sizes) < 1.2 * 250_000 / max_bins
+    assert max(sizes[0], sizes[-1]) < np.median(sizes) / 10
     assert np.count_nonzero(codes[1] == codes[1, -1]) < 225_000 + 25_000 / max_bins
 
 
