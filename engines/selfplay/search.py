@@ -56,7 +56,8 @@ class Search:
         self.look_ahead(tree, last_ply)
         forest = self.forest
         forest.trees[tree] = 1, self.game.move_count, simulations, NONE, last_ply
-        forest.nodes[tree, 0] = position.keys[-1], 0, 0, 0, 0, 0, NONE, 0, ply, 0, 0, NONE, position.player, 0
+        key, player = position.keys[-1], position.player
+        forest.nodes[tree, 0] = key, 0, 0, 0, 0, 0, 0, NONE, 0, ply, 0, 0, NONE, player, 0
         forest.states[tree, 0] = search_state(position, self.encoding)
         forest.keys[tree, : ply + 1] = position.keys
 

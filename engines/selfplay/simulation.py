@@ -11,13 +11,15 @@ from .encoding import Encoding, copy_state, remember_board, utility, write_board
 from .tree import FINISHED, NEW, NONE, OPEN, PROVEN, Batch, Forest, Record, Records, mean_value
 
 UNTRIED_PENALTY = 0.1
-"""An untried move is assumed to be this much worse than its parent's mean."""
+"""An untried move is assumed to be this much worse than its parent's mean, or by the prior of the moves tried
+so far if that is less. Flat priors on a large board would otherwise never earn a second move its first visit."""
 
 
 @kernel(_nrt=False)
 def parent_terms(node: Record, exploration: float) -> tuple[float, float]:
     """The value of a node's untried moves, and the factor that its exploration terms share."""
-    return node.total / node.visits - UNTRIED_PENALTY, exploration * np.sqrt(node.visits + node.pending)
+    penalty = min(UNTRIED_PENALTY, node.tried_prior)
+    return node.total / node.visits - penalty, exploration * np.sqrt(node.visits + node.pending)
 
 
 @kernel(_nrt=False)
@@ -56,6 +58,7 @@ def _descend(header: Record, nodes: Records, edges: Records, exploration: float)
         if edge.child == NONE:
             edge.child = header.node_count
             header.node_count += 1
+            node.tried_prior += edge.prior
             child = nodes[edge.child]
             child.parent, child.branch, child.move = index, branch, edge.move
             child.player, child.ply = -node.player, node.ply + 1
@@ -167,7 +170,7 @@ def back_up(forest: Forest, batch: Batch, count: int) -> bool:
         nodes, edges = forest.nodes[leaf.tree], forest.edges[leaf.tree]
         node = nodes[leaf.node]
         if leaf.needs_value:
-            node.status, node.estimate = OPEN, batch.outputs[row, -2]
+            node.status, node.estimate, node.tried_prior = OPEN, batch.outputs[row, -2], 0.0
             if np.isnan(_set_priors(node, edges, batch.outputs[row]) + node.estimate):
                 return False
         else:

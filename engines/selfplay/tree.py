@@ -23,6 +23,7 @@ NODE = np.dtype(
         ("pending", np.int32),  # simulations on their way through it: its virtual loss
         ("estimate", np.float32),  # the evaluator's value
         ("exact", np.float32),  # if PROVEN or FINISHED
+        ("tried_prior", np.float32),  # the sum of the priors of the edges that have a child
         ("parent", np.int32),
         ("first_edge", np.int32),
         ("ply", np.int32),

@@ -35,6 +35,8 @@ def check_tree(analysis):
     edges = analysis.edges[nodes["first_edge"][nodes["parent"][1:]] + nodes["branch"][1:]]
     assert np.array_equal(edges["child"], np.arange(1, len(nodes)))
     assert np.array_equal(edges["move"], nodes["move"][1:])
+    tried = np.bincount(nodes["parent"][1:], edges["prior"], len(nodes))
+    assert nodes["tried_prior"][inner] == pytest.approx(tried[inner], abs=1e-5)
 
 
 @pytest.mark.parametrize("leaves", [1, 8])
@@ -230,3 +232,11 @@ def test_history_planes_hold_the_last_eight_boards_in_and_out_of_the_tree(planne
 def test_another_board_size_is_refused(planned):
     with pytest.raises(InputError, match="9x9 board, not Go on 13x13"):
         Analysis(Fixed(planned(game="go")[2]), make_game("go", 13).start())
+
+
+def test_flat_priors_on_a_large_board_do_not_make_one_long_line(planned):
+    game, _, design = planned(game="go", board_size=19)
+    analysis = Analysis(Fixed(design), game.start())
+    analysis.think(200)
+    assert np.count_nonzero(analysis.children().visits) >= 10
+    assert analysis.nodes["ply"].max() < 20
