@@ -10,6 +10,7 @@ from typing import Any
 import numba
 from filelock import FileLock
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 
 def _source_files(function: Any, files: set[str], seen: set[Any]) -> set[str]:
@@ -50,9 +51,10 @@ class _KernelCache(FunctionCache):
         return FileLock(os.path.join(self.cache_path, "kernels.lock"))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
-        with self._open_index(sig):
-            return super().load_overload(sig, target_context)
+        # numba would first load all of its compiler's implementations, which only a miss needs.
+        rtsys.initialize(target_context)
+        with self._open_index(sig), self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with self._open_index(sig):
