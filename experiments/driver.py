@@ -83,6 +83,9 @@ class Driver:
         if config is self._config and step < self._next_change:
             return
         values = values_for_step(config, step)
+        if self._fold is not None:
+            # A refit's budget is the best step that validation found.
+            values.pop(config.kind.budget, None)
         for key, value in values.items():
             # Only what changed, so that a value that a schedule set is left alone.
             if value != self._applied[key] and hasattr(self._trainer.settings, key):
