@@ -16,7 +16,7 @@ class SelfPlaySettings:
         "Game", "What to learn: a built-in game, or your own as module:Class.",
         section="Game", common=True, role="code")] = "connect4"
     board_size: Annotated[int | None, about(
-        "Board size", "Lines a side, in games that offer a choice. Empty: the game's usual size.",
+        "Board size", "Lines a side: 5 to 19 in Go and Gomoku, 4 to 10 in Othello. Empty: the usual size.",
         section="Game", common=True, ge=2, le=25)] = None
     komi: Annotated[float | None, about(
         "Komi", "Points that White is given in Go. Empty: 7.5.",
