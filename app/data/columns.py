@@ -161,6 +161,14 @@ class ColumnsView(QTableView):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.customContextMenuRequested.connect(self._offer_roles)
 
+    def show_description(self, description: Description) -> None:
+        """A new target is brought into sight."""
+        before = [column.name for column in self.columns.columns if column.role == "target"]
+        self.columns.show(description)
+        for place, column in enumerate(description.columns):
+            if column.role == "target" and column.name not in before:
+                self.scrollTo(self.columns.index(place, _NAME))
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter):
             if not self.selectionModel().hasSelection():

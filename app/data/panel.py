@@ -123,7 +123,7 @@ class DataPanel(QWidget):
             )
         )
         self.sheets.setVisible(len(description.sheets) > 1)
-        self.columns.columns.show(description)
+        self.columns.show_description(description)
         listed = [
             listed_column(summary.name, cells, "faint" if summary.role == "ignored" else "text")
             for summary, cells in zip(description.columns, description.preview, strict=True)

@@ -249,7 +249,7 @@ class Actions:
             tip="Start even though no core is free",
         )
         each("refit", "Refit on all rows", commands.refit, _can_refit, icon="database-refresh-outline")
-        current("link", "Choose its table…", commands.link_table, has_table_model, icon="link-variant")
+        current("link", "Choose the table…", commands.link_table, has_table_model, icon="link-variant")
         each(
             "relabel",
             "Name, tags and notes…",

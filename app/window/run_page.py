@@ -12,14 +12,13 @@ from ...experiments.run import Run
 from ..run_state import RunState
 from ..runs.live import LiveRuns
 from ..runs.store import RunStore
-from ..tasks import Background
 from ..view import RunView
 from ..widgets.controls import STRETCH, column, row, rule
 from ..widgets.labels import Label
 from ..widgets.placeholder import Placeholder
 from .cursor_bar import CursorBar
 from .header import Header
-from .tabs import WITH_CURSOR, is_imported, tabs_of, view_class
+from .tabs import WITH_CURSOR, tabs_of, view_class
 
 _MOST_CHARTED = 50
 _SHARED = ("Curves", "Compare")
@@ -61,9 +60,7 @@ class RunPage(QWidget):
         self.setLayout(layout)
 
         self._opening = QTimer(self, singleShot=True)
-        self._opening.timeout.connect(self._import_view)
-        self._importing = Background(self)
-        self._importing.failed.connect(self._loading.show_error)
+        self._opening.timeout.connect(self._open_view)
         self.tabs.currentChanged.connect(self._on_tab_chosen)
         self.tabs.tabBarClicked.connect(self._on_tab_clicked)
         live.published.connect(self._on_published)
@@ -110,7 +107,8 @@ class RunPage(QWidget):
             self.tabs.setCurrentIndex((self.tabs.currentIndex() + steps) % len(self._titles))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        # A view is made only once the page is on screen, because importing it can take a moment.
+        # A view is made only once the page is on screen, because importing it can take a moment. That is done on
+        # the GUI thread, as PySide builds its classes on first use, and two threads there risk a crash.
         if self._stack.currentWidget() is self._loading:
             self._opening.start(1)
 
@@ -183,19 +181,6 @@ class RunPage(QWidget):
             self._open_view()
         else:
             self._stack.setCurrentWidget(self._loading)
-            self.update()
-
-    def _import_view(self) -> None:
-        """The first chart loads pyqtgraph, which would freeze the window for half a second."""
-        if (title := self.tab) and is_imported(title):
-            self._open_view()
-        elif title and not self._importing.busy:
-            self._importing.start(lambda _: view_class(title), lambda _: self._on_imported(title))
-
-    def _on_imported(self, title: str) -> None:
-        if title == self.tab:
-            self._open_view()
-        else:
             self.update()
 
     def _open_view(self) -> None:

@@ -1,7 +1,6 @@
 """Which tabs each kind of run has, and where their views live. A view's module loads when it is first opened."""
 
 import pkgutil
-import sys
 
 from ..run_state import RunState
 
@@ -43,8 +42,3 @@ def tabs_of(state: RunState, *, compared: bool) -> list[str]:
 
 def view_class(title: str) -> type:
     return pkgutil.resolve_name(f"{_APP}.{_VIEWS[title]}")
-
-
-def is_imported(title: str) -> bool:
-    module, _, name = _VIEWS[title].partition(":")
-    return hasattr(sys.modules.get(f"{_APP}.{module}"), name)
