@@ -7,8 +7,8 @@ import numpy as np
 from ..trees.intrinsics import mix, shift
 from ..trees.lanes import WIDTH, load, store, where
 from ..trees.nodes import LEAF
-from .keys import below, cut_at_random, gather, gather_rough, order_categories
-from .layout import BATCH, ROUGH_ROWS, Node, Rules, Sample, Scratch, inlined
+from .keys import below, cut_at_random, gather, gather_rough, order_categories, spread_listed
+from .layout import BATCH, PAIRED_ROWS, ROUGH_ROWS, UNLISTED, Node, Rules, Sample, Scratch, inlined
 from .ranks import Ranks
 from .scoring import NO_SCORE, best_cut, key_range
 
@@ -47,6 +47,8 @@ def choose_split(
     wanted = 1 if size == 2 else rules.features_per_split
     best, bar, varied = Split(LEAF, 0, 0.0, False, EXACT), NO_SCORE, False
     batch, first, fetched = shift(scratch.keys, 2 * scratch.room), 0, 0
+    for place in range(size if len(ranks.absent) else 0):
+        shift(scratch.by_row, sample.rows[place])[0] = place
     for drawn in range(feature_count):
         if drawn == fetched:
             # Constant features count as drawn, but drawing goes on until one varies.
@@ -60,13 +62,18 @@ def choose_split(
                 gather_rough(ranks, shift(features, first), fetched - first, sample.rows, size, batch, apart)
         feature, keys = np.int64(features[drawn]), shift(batch, (drawn - first) * apart)
         categorical, roughness = shift(ranks.categories, feature)[0] > 0, EXACT
-        low, high, missing = 0, 0, False
+        low, high, missing, listed, key_count = 0, 0, False, UNLISTED, size
         if rough:
             low, high, missing = key_range(keys, size)
             roughness = np.int64(shift(ranks.roughness, feature)[0])
         if roughness != 0 and (categorical or high - low < _LEAST_ROUGH_RANGE):
-            gather(ranks, feature, sample.rows, size, scratch, keys)
-            (low, high, missing), roughness = key_range(keys, size), EXACT
+            most_listed = 0 if categorical or rules.extra_trees or size <= PAIRED_ROWS else size // 4
+            listed = gather(ranks, feature, sample.rows, size, scratch, keys, most_listed)
+            if listed == 0:
+                continue
+            if listed != UNLISTED:
+                keys, key_count = shift(scratch.listed, scratch.room), listed + 1
+            (low, high, missing), roughness = key_range(keys, key_count), EXACT
         if high == 0 or (low == high and not missing):
             continue
         varied, rekeyed, handicap = True, categorical or rules.extra_trees, np.float32(0)
@@ -79,14 +86,17 @@ def choose_split(
             # What so many categories would gain by chance. Without it, a column of ids wins every split.
             handicap = np.float32(node.impurity * max(present - 4, 0) / ((size - 1) * (node.channels - 1)))
         while True:
-            score, cut = best_cut(keys, low, high, missing, node, rules, scratch, bar + handicap)
+            score, cut = best_cut(keys, listed, low, high, missing, node, rules, scratch, bar + handicap)
             if score > NO_SCORE:
                 gain, bar = max(score - node.score, 0.0) * node.unit, score - handicap
                 best = Split(feature, cut, gain, rekeyed, roughness)
-                _copy_keys(keys, size, 0, shift(scratch.keys, 0))
+                if listed == UNLISTED:
+                    _copy_keys(keys, size, 0, shift(scratch.keys, 0))
+                else:
+                    spread_listed(scratch, listed, size, shift(scratch.keys, 0))
             if not missing or low == high:
                 break
             # Missing values have been tried on the left. Now try them on the right.
             high, missing, rekeyed = high + 1, False, True
-            _copy_keys(keys, size, high, keys)
+            _copy_keys(keys, key_count, high, keys)
     return best

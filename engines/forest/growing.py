@@ -22,7 +22,7 @@ from ..trees.lanes import (
 from ..trees.nodes import CATEGORICAL, LEAF, MISSING_LEFT, UNSEEN_LEFT
 from .choosing import choose_split
 from .keys import gather, gather_rough
-from .layout import BEYOND, SQUARED_ERROR, Grown, Node, Rules, Sample, Scratch, inlined
+from .layout import BEYOND, SQUARED_ERROR, UNLISTED, Grown, Node, Rules, Sample, Scratch, inlined
 from .ranks import Ranks
 from .scoring import sum_classes, sum_targets
 
@@ -176,7 +176,7 @@ def grow(
         if rekeyed:
             codes = shift(scratch.keys, scratch.room)
             if roughness < 0:
-                gather(ranks, feature, sample.rows, size, scratch, codes)
+                gather(ranks, feature, sample.rows, size, scratch, codes, np.int64(UNLISTED))
             else:
                 gather_rough(ranks, shift(tree.feature, index), 1, sample.rows, size, codes, 0)
         left_size, low, high, missing_left, missing_right = _survey_sides(keys, cut, codes, size)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..trees.intrinsics import mix, shift
-from .layout import SQUARED_ERROR, Node, Sample, Scratch, inlined
+from ..trees.lanes import WIDTH, repeat, store
+from .layout import SQUARED_ERROR, UNLISTED, Node, Sample, Scratch, inlined
 from .ranks import Ranks
 
 _CATEGORY_KEYS = 254
@@ -44,32 +45,56 @@ def gather_rough(
 
 
 @inlined
-def gather(ranks: Ranks, feature: int, rows: Any, size: int, scratch: Scratch, codes: Any) -> None:
-    """Fetch one feature's codes."""
+def _list_entries(ranks: Ranks, feature: int, rows: Any, size: int, scratch: Scratch) -> int:
+    """Fill `scratch.listed` by going through the column or through the node, whichever is quicker."""
     starts = shift(ranks.column_starts, feature)
-    column = shift(ranks.by_column, starts[0])
+    column, entry_rows = shift(ranks.by_column, starts[0]), shift(ranks.entry_rows, starts[0])
+    places, codes = shift(scratch.listed, 0), shift(scratch.listed, scratch.room)
+    entries, listed = starts[1] - starts[0], 0
+    if entries < 8 * size:
+        for entry in range(entries):
+            # Rows of other nodes have places there, at which this node has other rows.
+            place = min(shift(scratch.by_row, entry_rows[entry])[0], size - 1)
+            places[listed], codes[listed] = place, column[entry]
+            listed += rows[place] == entry_rows[entry]
+    else:
+        for place in range(size):
+            entry, remaining = 0, entries
+            while remaining > 1:
+                half = remaining >> 1
+                entry += half * (entry_rows[entry + half] <= rows[place])
+                remaining -= half
+            places[listed], codes[listed] = place, column[entry]
+            listed += entry_rows[entry] == rows[place]
+    codes[listed] = shift(ranks.absent, feature)[0]
+    return listed
+
+
+@inlined
+def spread_listed(scratch: Scratch, listed: int, size: int, keys: Any) -> None:
+    """Give every row of the node its own key."""
+    places, codes = shift(scratch.listed, 0), shift(scratch.listed, scratch.room)
+    for start in range(0, size, WIDTH):
+        store(keys, start, repeat(codes[listed]))
+    for entry in range(listed):
+        keys[places[entry]] = codes[entry]
+
+
+@inlined
+def gather(
+    ranks: Ranks, feature: int, rows: Any, size: int, scratch: Scratch, codes: Any, most_listed: int
+) -> int:
+    """Fetch one feature's codes. Up to `most_listed` sparse entries are only listed, and their number returned."""
     if len(ranks.absent) == 0:
+        column = shift(ranks.by_column, shift(ranks.column_starts, feature)[0])
         for place in range(size):
             codes[place] = column[rows[place]]
-        return
-    entry_rows, entries = shift(ranks.entry_rows, starts[0]), starts[1] - starts[0]
-    absent = shift(ranks.absent, feature)[0]
-    if entries < 8 * size:
-        by_row = shift(scratch.by_row, 0)
-        for entry in range(entries):
-            by_row[entry_rows[entry]] = column[entry]
-        for place in range(size):
-            codes[place] = absent if by_row[rows[place]] < 0 else by_row[rows[place]]
-        for entry in range(entries):
-            by_row[entry_rows[entry]] = -1
-        return
-    for place in range(size):
-        entry, remaining = 0, entries
-        while remaining > 1:
-            half = remaining >> 1
-            entry += half * (entry_rows[entry + half] <= rows[place])
-            remaining -= half
-        codes[place] = column[entry] if entry_rows[entry] == rows[place] else absent
+        return UNLISTED
+    listed = _list_entries(ranks, feature, rows, size, scratch)
+    if listed <= most_listed:
+        return listed
+    spread_listed(scratch, listed, size, codes)
+    return UNLISTED
 
 
 @inlined

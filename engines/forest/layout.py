@@ -14,6 +14,10 @@ SLOTS = 256
 """The most bins in a node's histogram."""
 ROUGH_ROWS, BATCH = 10_000, 12
 """A node of up to this many rows reads `Ranks.by_row`, this many features at a time."""
+PAIRED_ROWS = 32
+"""A node of up to this many rows tries each row's key as the cut."""
+UNLISTED = -1
+"""In place of a number of entries in `Scratch.listed`, when every row of the node has its own key."""
 BEYOND = 2**31 - 1
 """Above every code."""
 
@@ -90,7 +94,9 @@ class Scratch(NamedTuple):
     by_category: np.ndarray
     """(most categories + 1, 2) float32, kept zero between uses."""
     by_row: np.ndarray
-    """(room,) int32, kept -1 between uses, over which a sparse column is spread."""
+    """(room,) int32: if the matrix is sparse, the place in the node of each row that is in it."""
+    listed: np.ndarray
+    """(2, room) int32: the places of a sparse column's entries in the node; their codes, then the others' code."""
     features: np.ndarray
     """(features,) int32, shuffled as they are drawn."""
     pending: np.ndarray
@@ -128,7 +134,8 @@ def make_scratch(rows: int, outputs: int, categories: np.ndarray) -> Scratch:
         totals=np.zeros(channels, np.float32),
         sums=aligned_zeros((channels * SLOTS,), np.float32),
         by_category=np.zeros(2 * (categories.max() + 1), np.float32),
-        by_row=np.full(room, -1, np.int32),
+        by_row=np.zeros(room, np.int32),
+        listed=aligned_zeros((2 * room,), np.int32),
         features=np.zeros(len(categories), np.int32),
         pending=np.zeros(64 * 4, np.int64),
     )

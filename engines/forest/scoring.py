@@ -27,14 +27,26 @@ from ..trees.lanes import (
     total,
     where,
 )
-from .layout import BEYOND, ENTROPY, SLOTS, SQUARED_ERROR, Node, Rules, Sample, Scratch, inlined
+from .layout import (
+    BEYOND,
+    ENTROPY,
+    PAIRED_ROWS,
+    SLOTS,
+    SQUARED_ERROR,
+    UNLISTED,
+    Node,
+    Rules,
+    Sample,
+    Scratch,
+    inlined,
+)
 
 ZERO, NO_SCORE = np.float32(0), np.float32(-np.inf)
 _TINY = np.float32(1e-30)
 _ROUNDER = np.float32(1.5 * 2**23)
 """Adding and subtracting this rounds a float32 to a whole number."""
 _TARGET_STEPS = 2.0**15
-_PAIRED_ROWS, _FEW_CUTS = 32, 4
+_FEW_CUTS = 4
 _COARSE_SLOTS, _COARSE_ROWS = 64, 256
 """A node with few rows gets few bins. Its children see the rest."""
 
@@ -175,14 +187,23 @@ def _sum_few_keys(keys: Any, first_cut: int, cuts: int, channels: int, scratch: 
 
 
 @inlined
-def _sum_slots(slots: Any, last_slot: int, channels: int, scratch: Scratch) -> None:
+def _sum_slots(slots: Any, listed: int, last_slot: int, channels: int, scratch: Scratch) -> None:
     for channel in range(channels):
         span, sums = shift(scratch.spans, 3 * channel), shift(scratch.sums, channel * SLOTS)
         terms = shift(scratch.terms, span[2])
         for start in range(0, last_slot + 1, WIDTH):
             store(sums, start, repeat(ZERO))
-        for row in range(span[0], span[1]):
-            sums[slots[row]] += terms[row]
+        if listed == UNLISTED:
+            for row in range(span[0], span[1]):
+                sums[slots[row]] += terms[row]
+            continue
+        others = shift(scratch.totals, channel)[0]
+        for entry in range(listed):
+            row = shift(scratch.listed, entry)[0]
+            term = terms[row] * np.float32((span[0] <= row) & (row < span[1]))
+            sums[slots[entry]] += term
+            others -= term
+        sums[slots[listed]] += others
     for channel in range(channels):
         sums, carried = shift(scratch.sums, channel * SLOTS), repeat(ZERO)
         for start in range(0, last_slot, WIDTH):
@@ -204,15 +225,23 @@ def key_range(keys: Any, size: int) -> tuple[Any, Any, bool]:
 
 @inlined
 def best_cut(
-    keys: Any, low: int, high: int, missing: bool, node: Node, rules: Rules, scratch: Scratch, bar: Any
+    keys: Any,
+    listed: int,
+    low: int,
+    high: int,
+    missing: bool,
+    node: Node,
+    rules: Rules,
+    scratch: Scratch,
+    bar: Any,
 ) -> tuple[Any, Any]:
     """The best score and its cut, if it beats `bar`. Ties go to the lowest cut."""
     size, counted = node.size, rules.min_leaf > 1
     lowest_cut, coarseness = low - missing, 0
-    if size <= _PAIRED_ROWS:
+    if size <= PAIRED_ROWS:
         cut_count = size
         _sum_pairs(keys, size, node.channels + counted, scratch)
-    elif high - lowest_cut <= _FEW_CUTS:
+    elif high - lowest_cut <= _FEW_CUTS and listed == UNLISTED:
         cut_count = high - lowest_cut
         _sum_few_keys(keys, lowest_cut, cut_count, node.channels + counted, scratch)
     else:
@@ -220,15 +249,15 @@ def best_cut(
         span, lowest_cut = high - low, low - 1
         coarseness = bit_length(span // (SLOTS - 1) if size > _COARSE_ROWS else span // (_COARSE_SLOTS - 1))
         slots = shift(scratch.keys, scratch.room)
-        for start in range(0, size, WIDTH):
+        for start in range(0, size if listed == UNLISTED else listed + 1, WIDTH):
             store(slots, start, maximum(((load(keys, start) - low) >> coarseness) + 1, 0))
         cut_count = (span >> coarseness) + 1
-        _sum_slots(slots, cut_count, node.channels + counted, scratch)
+        _sum_slots(slots, listed, cut_count, node.channels + counted, scratch)
 
     best, best_cuts = repeat(NO_SCORE), lane_numbers()
     for start in range(0, cut_count, WIDTH):
         places, sums = lane_numbers() + start, shift(scratch.sums, start)
-        cuts = load(keys, start) if size <= _PAIRED_ROWS else places * (1 << coarseness) + lowest_cut
+        cuts = load(keys, start) if size <= PAIRED_ROWS else places * (1 << coarseness) + lowest_cut
         scores, lighter = _scores(sums, shift(scratch.totals, 0), node.channels, rules.criterion)
         better = (places < cut_count) & (cuts < high) & (cuts >= (0 if missing else low))
         better &= (lighter >= rules.min_weight) & ((scores > best) | ((scores == best) & (cuts < best_cuts)))

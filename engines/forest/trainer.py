@@ -12,7 +12,7 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..errors import InputError
-from ..loop import Callback, State
+from ..loop import Callback, CountedSteps, State
 from ..schema import Schema
 from ..trees.model import TableModel, TreeModel
 from ..trees.nodes import Trees, slice_trees
@@ -34,7 +34,7 @@ class _Ready(NamedTuple):
     ballots: dict[str, Ballot]
 
 
-class ForestTrainer:
+class ForestTrainer(CountedSteps):
     """Threads grow whole trees a little ahead of the steps. A tree depends only on the seed and its number."""
 
     def __init__(
@@ -75,14 +75,6 @@ class ForestTrainer:
     @property
     def step(self) -> int:
         return len(self._store)
-
-    @property
-    def end(self) -> int:
-        return self.settings.n_estimators
-
-    @property
-    def progress(self) -> float:
-        return self.step / self.end
 
     @property
     def headline(self) -> str:
