@@ -12,7 +12,7 @@ class Dataset:
     features: Any
     """(rows, features) float32 or float64, or a scipy CSR matrix: what `Schema.encode` returns."""
     target: np.ndarray
-    """(rows,) float64. In classification, indices into `Schema.classes`."""
+    """(rows,) float64. In classification, indices into `Schema.classes`, which may be float32."""
     weight: np.ndarray | None = None
     """(rows,) float64."""
     group: np.ndarray | None = None

@@ -12,6 +12,9 @@ from .errors import InputError
 UNSEEN = -1.0
 """The code of a category that training did not see. A missing value is NaN."""
 
+MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "?", "null", "NULL", "Null", "nan", "NaN", "NAN", "\\N")
+"""What stands for a missing value in any column. "None" is not here: it is often a real category."""
+
 MAX_CLASSES = 1_000
 MAX_CATEGORIES = 1_000_000
 
@@ -60,6 +63,10 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
     base_margin: tuple[str, ...] = ()
     """Columns of raw scores that boosting started from."""
 
+    @property
+    def missing_words(self) -> tuple[str, ...]:
+        return MISSING_WORDS if self.missing is None else self.missing
+
 
 class Schema(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     features: tuple[Feature, ...]
@@ -86,6 +93,11 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     def labels(self) -> np.ndarray:
         """`classes` as an array, so that `labels[indices]` gives the user's labels."""
         return np.array(self.classes, dtype=object if any(type(c) is str for c in self.classes) else None)
+
+    @functools.cached_property
+    def categorical(self) -> np.ndarray:
+        """int64: the positions of the features that are categories."""
+        return np.flatnonzero([feature.categories is not None for feature in self.features])
 
     @functools.cached_property
     def is_plain(self) -> bool:

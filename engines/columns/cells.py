@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "?", "null", "NULL", "Null", "nan", "NaN", "NAN", "\\N")
-"""What stands for a missing value in any column. "None" is not here: it is often a real category."""
+from ..schema import MISSING_WORDS
 
 GAPS_AMONG_VALUES = (
     *("na", "n/a", "n.a.", "none", "nil", "nat", "missing", "unknown", "-", "--", "–", "—", "."),
     *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 )
-"""What also does so, in any case, among numbers or dates."""
+"""What also stands for a missing value, in any case, among numbers or dates."""
 
 
 def tidy(text: pl.Series, missing: Sequence[str] | None = None) -> pl.Series:

@@ -9,7 +9,7 @@ import polars as pl
 
 from ..errors import InputError
 from ..schema import MAX_CATEGORIES, UNSEEN, DatePart, Feature, Reading, Schema
-from .cells import MISSING_WORDS, without_codes
+from .cells import without_codes
 from .conventions import Conventions
 
 _MICROSECONDS_A_DAY = 86_400e6
@@ -61,8 +61,9 @@ def as_series(name: str, column: Any) -> pl.Series:
     if hasattr(column, "iloc"):
         if getattr(column.dtype, "tz", None) is not None:
             column = column.dt.tz_localize(None)
-        plain = isinstance(column.dtype, np.dtype) and column.dtype.kind != "O"
-        column = column.to_numpy() if plain else column.astype(object).to_numpy(na_value=None)
+        if not isinstance(column.dtype, np.dtype) or column.dtype.kind == "O":
+            return _from_distinct(name, column)
+        column = column.to_numpy()
     if column.dtype.kind in "Mm":
         return pl.Series(column.astype(f"{column.dtype.kind}8[us]"))
     if column.dtype.kind != "O":
@@ -72,6 +73,15 @@ def as_series(name: str, column: Any) -> pl.Series:
     if any(isinstance(value, str) for value in values):
         return pl.Series([None if value is None else category_name(value) for value in values])
     return as_series(name, pl.Series(values, strict=False))
+
+
+def _from_distinct(name: str, column: Any) -> pl.Series:
+    """A pandas column of Python objects, each distinct one of which is looked at once."""
+    try:
+        codes, distinct = column.factorize()
+    except TypeError:
+        raise InputError(f"Column {name!r} holds lists or the like, which trees cannot split on.") from None
+    return as_series(name, np.append(np.asarray(distinct.astype(object)), np.array([None]))).gather(codes)
 
 
 def category_name(value: Any) -> str:
@@ -105,7 +115,7 @@ def category_codes(series: pl.Series, categories: tuple[str, ...], reading: Read
         series = series.cast(pl.String)
     distinct = _distinct(series)
     names = [category_name(value) for value in distinct.to_list()]
-    gaps = ("", *(MISSING_WORDS if reading.missing is None else reading.missing))
+    gaps = ("", *reading.missing_words)
     known: dict[str, Any] = dict.fromkeys(gaps) | {name: code for code, name in enumerate(categories)}
     if any(name not in known for name in names):
         # Another reader may have turned "007" into 7, or "TRUE" into True.

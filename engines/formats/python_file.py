@@ -11,7 +11,6 @@ import msgspec
 import numpy as np
 
 from ..boosting.linear_model import LinearModel
-from ..columns.cells import MISSING_WORDS
 from ..trees.model import TableModel, TreeModel
 from . import standalone
 from .probes import raw_columns
@@ -24,7 +23,7 @@ def write_python(model: TableModel, path: Path) -> None:
     description = {
         "features": msgspec.to_builtins(schema.features),
         "named": schema.named,
-        "missing": MISSING_WORDS if schema.reading.missing is None else schema.reading.missing,
+        "missing": schema.reading.missing_words,
         "classes": list(schema.classes),
         "link": model.link,
         "threshold": None if model.threshold is None else float(model.threshold),

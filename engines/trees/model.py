@@ -48,6 +48,10 @@ class TableModel:
         """(rows, outputs, features + 1) from an encoded matrix: shares of the margins, baseline last."""
         raise NotImplementedError
 
+    def output_contributions(self, matrix: Any, output: int) -> np.ndarray:
+        """(rows, features + 1): `margin_contributions` for one output."""
+        return self.margin_contributions(matrix)[:, output]
+
     def best(self) -> Self:
         """The model at its best step, or whole if it has none."""
         return self if self.best_step is None or self.best_step >= self.steps else self._best
@@ -183,6 +187,9 @@ class TreeModel(TableModel):
 
     def margin_contributions(self, matrix: Any, threads: int | None = None) -> np.ndarray:
         return self._explainer.contributions(matrix, threads)
+
+    def output_contributions(self, matrix: Any, output: int) -> np.ndarray:
+        return self._explainer.contributions(matrix, None, slice(output, output + 1))[:, 0]
 
     def predict_interval(self, rows: Any, coverage: float = 0.9, threads: int | None = None) -> np.ndarray:
         """(rows, 2) from a regression forest: bounds that hold about this share of new rows' targets."""

@@ -1,7 +1,7 @@
 """A faster walk for many rows through deep trees: each tree in turn is packed into 8 bytes a node.
 
-Values and thresholds become uint32 keys that sort as their float32 do. A split that keys cannot decide, such as
-one on a set, is packed as a leaf is, and `walk` takes over from there.
+Values and thresholds become uint32 keys that sort as their float32 do. A category's key is the number of its bit in
+a set. A split that keys cannot decide is packed as a leaf is, and `walk` takes over from there.
 """
 
 from typing import Any
@@ -10,35 +10,46 @@ import numpy as np
 
 from ..jit import kernel
 from .intrinsics import float_bits, prefetch, shift
-from .nodes import CATEGORICAL, LEAF, MISSING_LEFT, ZERO_IS_MISSING
+from .nodes import CATEGORICAL, LEAF, MISSING_LEFT, UNSEEN_LEFT, ZERO_IS_MISSING
 
 _HIGHEST, _LOWEST, _KEY_OF_ZERO = 2**32 - 1, 0, 2**31
 _NEXT_FLOAT = 2.0**-53 + 2.0**-105
 """x + |x| * this is the float64 after x."""
+_MISSING_BIT, _UNSEEN_BIT, _FIRST_CODE_BIT = 0, 1, 32
+"""A packed set's bits are 1 for what goes right. The rest of its first word is the place of its last, all ones."""
 _WALKERS, _STEPS_PER_SWEEP = 128, 5
 """A sweep replaces the walkers that have arrived."""
 
 
 class PackedWalk:
-    """For one dense piece of rows."""
+    """For one dense piece of rows. Any thread may `advance`."""
 
-    def __init__(self, piece: np.ndarray) -> None:
+    def __init__(self, piece: np.ndarray, categorical: np.ndarray) -> None:
         rows, width = piece.shape
-        # Missing values are highest in the plain keys. A split that sends them left reads a second set.
+        # Missing values are highest in the plain keys. A split that sends them left reads a second run of keys.
         self._second = width if np.isnan(piece.min()) else 0
-        self._keys = np.empty((rows, width + self._second), np.uint32)
-        _fill_keys(piece, self._keys)
+        self._first_category = width + self._second
+        self._category_columns = np.zeros(width, np.int64)
+        self._category_columns[categorical] = self._first_category + np.arange(len(categorical))
+        self._keys = np.empty((rows, self._first_category + len(categorical)), np.uint32)
+        _fill_keys(piece, self._second, categorical, self._keys)
         self._rounded = piece.dtype != np.float32
         self._feature_bits = self._keys.shape[1].bit_length()
-        self._scratch = np.empty(3 * _WALKERS, np.uint32)
 
-    def advance(self, nodes: tuple[np.ndarray, ...], reached: np.ndarray) -> bool:
+    def advance(
+        self, nodes: tuple[np.ndarray, ...], sets: tuple[np.ndarray, ...], reached: np.ndarray
+    ) -> bool:
         """Move each row down one tree's (feature, threshold, left, flags). True if all are then at leaves."""
-        if len(nodes[0]) >> (32 - self._feature_bits):
+        bits = self._feature_bits
+        if len(nodes[0]) >> (32 - bits):
             return False
-        packed = np.empty(2 * len(nodes[0]), np.uint32)
-        undecided = _pack(*nodes, self._second, self._feature_bits, self._rounded, packed)
-        _walk_packed(self._keys, packed, self._feature_bits, self._scratch, reached)
+        packed, words = np.empty(2 * len(nodes[0]), np.uint32), np.zeros(1, np.uint32)
+        undecided = _pack(*nodes, self._second, bits, self._rounded, packed)
+        if undecided:
+            decided, words = _pack_sets(*nodes, *sets, self._category_columns, bits, packed)
+            undecided -= decided
+        scratch = np.empty(3 * _WALKERS, np.uint32)
+        _walk_packed(self._keys, packed, words, self._first_category, bits, scratch, reached)
         return not undecided
 
 
@@ -49,7 +60,7 @@ def _key(value: Any) -> Any:
 
 
 @kernel(_nrt=False)
-def _fill_keys(piece: np.ndarray, keys: np.ndarray) -> None:
+def _fill_keys(piece: np.ndarray, second: int, categorical: np.ndarray, keys: np.ndarray) -> None:
     rows, width = piece.shape
     if keys.shape[1] == width:
         values, plain = shift(piece, 0), shift(keys, 0)
@@ -57,11 +68,18 @@ def _fill_keys(piece: np.ndarray, keys: np.ndarray) -> None:
             plain[place] = _key(np.float32(values[place]))
         return
     for row in range(rows):
-        values, plain = shift(piece, row * width), shift(keys, 2 * row * width)
+        values, plain = shift(piece, row * width), shift(keys, row * keys.shape[1])
         for place in range(width):
             value = np.float32(values[place])
             plain[place] = _key(value) if value == value else np.uint32(_HIGHEST)
-            plain[width + place] = _key(value) if value == value else np.uint32(_LOWEST)
+        for place in range(second):
+            plain[width + place] = plain[place] if values[place] == values[place] else np.uint32(_LOWEST)
+        for place in range(len(categorical)):
+            code = values[categorical[place]]
+            unknown = _UNSEEN_BIT if code < 0 else _MISSING_BIT
+            plain[width + second + place] = (
+                _FIRST_CODE_BIT + int(min(code, 2.0**31)) if code >= 0 else unknown
+            )
 
 
 @kernel(_nrt=False)
@@ -85,8 +103,48 @@ def _pack(
     return undecided
 
 
+@kernel
+def _pack_sets(
+    feature: Any,
+    threshold: Any,
+    left: Any,
+    flags: Any,
+    starts: Any,
+    members: Any,
+    columns: Any,
+    bits: int,
+    packed: Any,
+) -> tuple[int, np.ndarray]:
+    """Point each split on a category at its packed set. Returns their number, and the sets' words."""
+    nodes, count, used = np.empty(len(feature) + 1, np.uint32), 0, 1
+    for node in range(len(feature)):
+        nodes[count] = node
+        count += (flags[node] & (CATEGORICAL | ZERO_IS_MISSING) == CATEGORICAL) & (columns[feature[node]] > 0)
+    for place in range(count):
+        bounds = shift(starts, int(threshold[nodes[place]]))
+        used += bounds[1] - bounds[0] + 2
+    words = np.empty(used, np.uint32)
+    words[0], used = 0, 1
+    for place in range(count):
+        node = nodes[place]
+        bounds = shift(starts, int(threshold[node]))
+        length, own, stored = bounds[1] - bounds[0], shift(words, used), shift(members, bounds[0])
+        missing, unseen = flags[node] & MISSING_LEFT == 0, flags[node] & UNSEEN_LEFT == 0
+        own[0], own[length + 1] = (
+            (length + 1) << 2 | unseen << _UNSEEN_BIT | missing << _MISSING_BIT,
+            _HIGHEST,
+        )
+        for word in range(length):
+            own[word + 1] = ~stored[word]
+        packed[2 * node], packed[2 * node + 1] = used, left[node] << bits | columns[feature[node]]
+        used += length + 2
+    return count, words
+
+
 @kernel(_nrt=False)
-def _walk_packed(keys: np.ndarray, packed: Any, bits: int, scratch: Any, reached: Any) -> None:
+def _walk_packed(
+    keys: np.ndarray, packed: Any, words: Any, first_category: int, bits: int, scratch: Any, reached: Any
+) -> None:
     rows, width = keys.shape
     nodes, offsets, slots = shift(scratch, 0), shift(scratch, _WALKERS), shift(scratch, 2 * _WALKERS)
     values, packed, reached, mask = shift(keys, 0), shift(packed, 0), shift(reached, 0), (1 << bits) - 1
@@ -102,8 +160,16 @@ def _walk_packed(keys: np.ndarray, packed: Any, bits: int, scratch: Any, reached
         for _ in range(_STEPS_PER_SWEEP):
             for place in range(walking):
                 node = shift(packed, 2 * np.int64(nodes[place]))
-                link = np.int64(node[1])
-                nodes[place] = (link >> bits) + (values[offsets[place] + (link & mask)] > node[0])
+                cut, link = np.int64(node[0]), np.int64(node[1])
+                key = np.int64(values[offsets[place] + (link & mask)])
+                goes_right = np.int64(key > cut)
+                if len(words) > 1:
+                    # Both answers are worked out, as a branch on the kind of split would be guessed wrong.
+                    on_set = (first_category - 1 - (link & mask)) >> 63
+                    own = shift(words, cut & on_set)
+                    bit = np.int64(own[min(key >> 5, np.int64(own[0]) >> 2)]) >> (key & 31) & 1
+                    goes_right = bit | goes_right & ~on_set
+                nodes[place] = (link >> bits) + goes_right
         kept = 0
         for place in range(walking):
             index, slot = nodes[place], slots[place]

@@ -1,6 +1,6 @@
 """The one predictor. It chooses among kernels by the size of the batch, and all give the same bits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -26,6 +26,8 @@ _MASK_WALKS, _MASK_ROWS = 1 << 20, 2048
 _PACKED_ROWS, _NODES_PER_ROW = 2048, 32
 """Fewer rows, or larger trees for them, would not repay packing."""
 _PIECE_VALUES = 1 << 22
+_SPREAD_VALUES, _SPREAD_ROWS = 1 << 18, 512
+"""Sparse rows are spread over a piece that stays in the cache, if that leaves enough of them at a time."""
 
 
 class Predictor:
@@ -35,7 +37,7 @@ class Predictor:
         self._trees = trees = Trees(*map(_read_only, trees))
         self._weights = _read_only(np.asarray(weights, np.float64))
         self._base, self._width = np.array(base, np.float64), len(schema.features)
-        self._absent = 0.0 if schema.absent == "zero" else np.nan
+        self._schema, self._absent = schema, 0.0 if schema.absent == "zero" else np.nan
         self._splits = (
             trees.feature,
             trees.threshold,
@@ -51,31 +53,36 @@ class Predictor:
     ) -> np.ndarray:
         """(rows, outputs) float64 after the link. If `paired`, a lone probability p becomes (1 - p, p)."""
         rows, code = self._checked_length(matrix), LINK_CODES[link]
+        if not isinstance(matrix, np.ndarray) and self._narrowed:
+            used, narrow = self._narrowed
+            return narrow.predict(matrix[:, used], threads, link, paired)
         outputs, walks = np.empty((rows, len(self._base) + paired)), rows * len(self._weights)
         if 0 < walks <= _FEW_WALKS and type(matrix) is np.ndarray:
             predict_few(matrix.astype(np.float64, "C"), *self._whole, code, outputs)
             return outputs
         plan = self._mask_plan if rows >= _MASK_ROWS and walks >= _MASK_WALKS else None
-        add = plan.add if plan else self._add_by_walking
 
-        def fill(piece: np.ndarray, span: slice) -> None:
+        def fill(piece: np.ndarray, span: slice, threads: int) -> None:
             margins = np.empty((len(piece), len(self._base))) if code or paired else outputs[span]
             margins[:] = self._base
-            add(piece, margins)
+            if plan:
+                plan.add(piece, margins)
+            else:
+                self._add_by_walking(piece, margins, threads)
             if code or paired:
                 fill_outputs(code, margins, outputs[span])
 
-        self._for_pieces(matrix, threads, fill)
+        self._for_pieces(matrix, threads, fill, walks=not plan)
         return outputs
 
     def leaves(self, matrix: Any, threads: int | None = None) -> np.ndarray:
         leaves = np.empty((self._checked_length(matrix), len(self._weights)), np.int32)
 
-        def fill(piece: np.ndarray, span: slice) -> None:
-            for part, found in self._walk_batches(piece):
+        def fill(piece: np.ndarray, span: slice, threads: int) -> None:
+            for part, found in self._walk_batches(piece, threads):
                 leaves[span, part] = found.T
 
-        self._for_pieces(matrix, threads, fill)
+        self._for_pieces(matrix, threads, fill, walks=True)
         return leaves
 
     def path(self, row: Any, tree: int) -> list[int]:
@@ -94,6 +101,20 @@ class Predictor:
 
         return MaskPlan(self._trees, self._weights) if suits_masks(self._trees) else None
 
+    @cached_property
+    def _narrowed(self) -> "tuple[np.ndarray, Predictor] | None":
+        """The columns that the trees split on, and a predictor that takes only those, unless they are all or none."""
+        trees, schema = self._trees, self._schema
+        used = np.flatnonzero(np.bincount(trees.feature + 1)[1:])
+        if len(used) in (0, self._width):
+            return None
+        places = np.full(self._width + 1, LEAF, np.int32)
+        places[used] = np.arange(len(used))
+        narrow = Schema(tuple(schema.features[at] for at in used.tolist()), absent=schema.absent)
+        return used, Predictor(
+            trees._replace(feature=places[trees.feature]), self._weights, self._base, narrow
+        )
+
     def _checked_length(self, matrix: Any) -> int:
         shape = matrix.shape
         if len(shape) != 2 or shape[1] != self._width:
@@ -102,55 +123,64 @@ class Predictor:
             )
         return shape[0]
 
-    def _walk(self, piece: np.ndarray, starts: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-        walk(piece, starts, *self._splits, np.empty(4 * WALKERS, np.int64), nodes)
-        return nodes
-
-    def _walk_batches(self, piece: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    def _walk_batches(self, piece: np.ndarray, threads: int) -> Iterable[tuple[slice, np.ndarray]]:
         """A few trees at a time, and the (trees, rows) leaves that the rows reach in them."""
         starts, count, (rows, width) = self._trees.starts, len(self._weights), piece.shape
         packed = None
         if rows >= max(_PACKED_ROWS, starts[-1] // (_NODES_PER_ROW * count + 1)) and width <= 64 * count:
             from .packed import PackedWalk
 
-            packed = PackedWalk(piece)
-        size = max(1, _WALKS_AT_ONCE // rows)
-        for first in range(0, count, size):
+            packed = PackedWalk(piece, self._schema.categorical)
+        size = max(1, min(_WALKS_AT_ONCE // rows, count if threads == 1 else count // (8 * threads)))
+
+        def batch(first: int) -> tuple[slice, np.ndarray]:
             bounds = starts[first : first + size + 1]
             nodes = np.zeros((len(bounds) - 1, rows), np.int32)
             finished = packed and [
-                packed.advance(tuple(part[begin:end] for part in self._splits[:4]), reached)
+                packed.advance(tuple(part[begin:end] for part in self._splits[:4]), self._splits[4:], reached)
                 for (begin, end), reached in zip(pairwise(bounds), nodes, strict=True)
             ]
-            yield (
-                slice(first, first + size),
-                nodes if finished and all(finished) else self._walk(piece, bounds, nodes),
-            )
+            if not (finished and all(finished)):
+                walk(piece, bounds, *self._splits, np.empty(4 * WALKERS, np.int64), nodes)
+            return slice(first, first + size), nodes
 
-    def _add_by_walking(self, piece: np.ndarray, margins: np.ndarray) -> None:
-        trees = self._trees
-        for part, leaves in self._walk_batches(piece):
-            add_leaves(
-                leaves, trees.starts[part], trees.output[part], self._weights[part], trees.value, margins
-            )
+        firsts = range(0, count, size)
+        return map(batch, firsts) if threads == 1 else spread(batch, firsts, threads)
+
+    def _add_by_walking(self, piece: np.ndarray, margins: np.ndarray, threads: int) -> None:
+        trees, batches = self._trees, self._walk_batches(piece, threads)
+
+        def add(bounds: tuple[int, int]) -> None:
+            span = slice(*bounds)
+            for part, leaves in batches:
+                about = trees.starts[part], trees.output[part], self._weights[part], trees.value
+                add_leaves(np.ascontiguousarray(leaves[:, span]), *about, margins[span])
+
+        spread(add, even_ranges(len(piece), threads), threads)
 
     def _for_pieces(
-        self, matrix: Any, threads: int | None, visit: Callable[[np.ndarray, slice], None]
+        self, matrix: Any, threads: int | None, visit: Callable[[np.ndarray, slice, int], None], walks: bool
     ) -> None:
-        rows = matrix.shape[0]
-        if not isinstance(matrix, np.ndarray):
-            matrix = _canonical(matrix)
-        threads = max(1, min(thread_count(threads), rows, rows * len(self._weights) // _WALKS_PER_THREAD))
+        """`visit` is given a piece, its rows, and the threads that it may use."""
+        rows, count = matrix.shape[0], len(self._weights)
+        threads = max(1, min(thread_count(threads), rows, rows * count // _WALKS_PER_THREAD))
+        # Where the trees outweigh the rows, threads share out the trees, so that each is read only once.
+        by_tree = (
+            walks and isinstance(matrix, np.ndarray) and count > 1 and self._trees.starts[-1] > rows * count
+        )
+        outer, inner = (1, threads) if by_tree else (threads, 1)
 
         def visit_range(bounds: tuple[int, int]) -> None:
             for piece, span in self._pieces(matrix, *bounds):
-                visit(piece, span)
+                visit(piece, span, inner)
 
-        spread(visit_range, even_ranges(rows, threads), threads)
+        spread(visit_range, even_ranges(rows, outer), outer)
 
     def _pieces(self, matrix: Any, start: int, stop: int) -> Iterator[tuple[np.ndarray, slice]]:
         """Dense, row-major pieces of bounded size, each good until the next is asked for."""
         size = max(1, min(stop - start, _PIECE_VALUES // max(1, self._width)))
+        if not isinstance(matrix, np.ndarray):
+            size = min(size, max(_SPREAD_ROWS, _SPREAD_VALUES // self._width))
         dtype = np.float32 if matrix.dtype == np.float32 else np.float64
         spans = (slice(first, min(first + size, stop)) for first in range(start, stop, size))
         if isinstance(matrix, np.ndarray):
@@ -172,11 +202,3 @@ def _read_only(array: np.ndarray) -> np.ndarray:
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
-
-
-def _canonical(matrix: Any) -> Any:
-    matrix = matrix.tocsr()
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    return matrix

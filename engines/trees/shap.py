@@ -19,11 +19,6 @@ _SCRATCH_BYTES = 64 << 20
 """The most that a thread's stack and partial sums take. Very deep or wide models get smaller blocks."""
 
 
-def tree_contributions(model: TreeModel, matrix: Any, threads: int | None = None) -> np.ndarray:
-    """(rows, outputs, features + 1) from an encoded matrix, baseline last. They sum to the margins."""
-    return TreeExplainer(model).contributions(matrix, threads)
-
-
 class TreeExplainer:
     """Surveys a model's trees once, for any number of batches of rows."""
 
@@ -63,23 +58,26 @@ class TreeExplainer:
         self._runs = [(first, stop, int(points[first])) for first, stop in pairwise(edges)]
         self._levels, self._points = int(survey.depth.max(initial=0)) + 1, int(points.max(initial=1))
 
-    def contributions(self, matrix: Any, threads: int | None = None) -> np.ndarray:
-        """(rows, outputs, features + 1), baseline last."""
-        result = np.zeros((matrix.shape[0], len(self.baseline), len(self._schema.features) + 1))
-        result[:, :, -1] = self.baseline
-        self._fill(result, self.features, matrix, threads)
+    def contributions(
+        self, matrix: Any, threads: int | None = None, outputs: slice = slice(None)
+    ) -> np.ndarray:
+        """(rows, outputs, features + 1), baseline last, for a run of the outputs."""
+        baseline = self.baseline[outputs]
+        result = np.zeros((matrix.shape[0], len(baseline), len(self._schema.features) + 1))
+        result[:, :, -1] = baseline
+        self._fill(result, self.features, matrix, threads, outputs.indices(len(self.baseline))[0])
         return result
 
     def used_contributions(self, matrix: Any, threads: int | None = None) -> np.ndarray:
         """(rows, outputs, len(self.features)): all that is not zero, for tables with very many columns."""
         result = np.zeros((matrix.shape[0], len(self.baseline), len(self.features)))
-        self._fill(result, slice(None), matrix, threads)
+        self._fill(result, slice(None), matrix, threads, 0)
         return result
 
-    def _fill(self, result: np.ndarray, places: Any, matrix: Any, threads: int | None) -> None:
-        row_bytes = 8 * (
-            3 * self._levels * (self._points + 1) + (len(self.baseline) + 1) * len(self.features)
-        )
+    def _fill(self, result: np.ndarray, places: Any, matrix: Any, threads: int | None, output: int) -> None:
+        """`output` is the first that `result` has."""
+        width = result.shape[1]
+        row_bytes = 8 * (3 * self._levels * (self._points + 1) + (width + 1) * len(self.features))
         block = max(1, min(BLOCK_ROWS, _SCRATCH_BYTES // row_bytes, len(result)))
         starts = range(0, len(result), block)
         threads = max(1, min(thread_count(threads), len(starts)))
@@ -87,17 +85,18 @@ class TreeExplainer:
         def work(thread: int) -> None:
             scratch = self._scratch(block)
             for start in starts[thread::threads]:
-                shares = self._block_shares(matrix[start : start + block], scratch)
+                shares = self._block_shares(matrix[start : start + block], output, width, scratch)
                 result[start : start + block, :, places] = shares.transpose(2, 0, 1)
 
         spread(work, range(threads), threads)
 
-    def _block_shares(self, block: Any, scratch: Scratch) -> np.ndarray:
+    def _block_shares(self, block: Any, output: int, width: int, scratch: Scratch) -> np.ndarray:
         columns = dense_columns(self._schema, block, self.features)
-        shares = np.zeros((len(self.baseline), *columns.shape))
+        shares = np.zeros((width, *columns.shape))
         trees, survey, weights = self._trees, self._survey, self._weights
         for first, stop, points in self._runs:
-            add_shares(trees, survey, first, stop, weights, *_quadrature(points), columns, scratch, shares)
+            rule = _quadrature(points)
+            add_shares(trees, survey, first, stop, output, weights, *rule, columns, scratch, shares)
         return shares
 
     def _scratch(self, rows: int) -> Scratch:

@@ -105,6 +105,7 @@ def add_shares(
     survey: Survey,
     first: int,
     stop: int,
+    first_output: int,
     tree_weights: np.ndarray,
     chances: np.ndarray,
     chance_weights: np.ndarray,
@@ -114,16 +115,17 @@ def add_shares(
 ) -> None:
     """Add the Shapley values of trees `first` up to `stop` to (outputs, slots, rows) `shares`.
 
-    `columns` is (slots, rows) float64. `chances` and `chance_weights` are a quadrature rule on 0 to 1.
+    Its outputs run from `first_output`. `columns` is (slots, rows) float64. `chances` and `chance_weights` are a
+    quadrature rule on 0 to 1.
     """
     reach, below, satisfied, went_left, lean, passed, stack, visited, earlier, latest = scratch
     rows, points = columns.shape[1], len(chances)
     for tree in range(first, stop):
         root = trees.starts[tree]
         for part in range(trees.value.shape[1]):
-            if trees.feature[root] == LEAF or not survey.audible[root, part]:
+            output = trees.output[tree] + part - first_output
+            if trees.feature[root] == LEAF or not survey.audible[root, part] or not 0 <= output < len(shares):
                 continue
-            output = trees.output[tree] + part
             level = 0
             stack[0], visited[0] = root, 0
             while level >= 0:

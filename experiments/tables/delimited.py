@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...engines.columns.cells import MISSING_WORDS, tidy
+from ...engines.columns.cells import tidy
 from ...engines.errors import InputError
-from ...engines.schema import Reading
+from ...engines.schema import MISSING_WORDS, Reading
 from .layout import Layout, Row, find_layout
 from .limits import MAX_LINE_BYTES, check_columns
 from .settings import ReadSettings
@@ -191,13 +191,9 @@ class Delimited(TextSource):
                 yield ahead.popleft().result()
         if skipped:
             self.note(f"Skipped ragged rows: {len(skipped):,}, the first on line {min(skipped):,}.")
-        if self.file.encoding and not self.file.encoding.lower().startswith("utf"):
-            self.encoding = self.file.encoding
-            if not self.settings.encoding:
-                self.note(f"The text was read as {self.encoding}. If letters look wrong, set encoding.")
 
     def body(self) -> Iterator[Block]:
-        for block in self.file.blocks(self.dialect.quote.encode()):
+        for block in self.blocks(self.dialect.quote.encode()):
             above = self.layout.first_line - block.first_line
             if above <= 0:
                 yield block

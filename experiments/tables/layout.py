@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from ...engines.columns.cells import GAPS_AMONG_VALUES, MISSING_WORDS
+from ...engines.columns.cells import GAPS_AMONG_VALUES
 from ...engines.columns.names import loose_name, quoted
 from ...engines.errors import InputError
+from ...engines.schema import MISSING_WORDS
 from .settings import ReadSettings
 from .source import distinct_names
 

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import expit, softmax
 
 from sapwood.engines.errors import InputError
-from sapwood.engines.schema import Schema, numbered_features
+from sapwood.engines.schema import Feature, Schema, numbered_features
 from sapwood.engines.trees.mask_plan import MaskPlan, suits_masks
 from sapwood.engines.trees.model import TreeModel, WeightChanges
 from sapwood.engines.trees.nodes import (
@@ -127,19 +127,23 @@ def test_masks_give_the_same_bits_as_walking(dtype, most_splits, shape):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("missing", [False, True])
-def test_packed_trees_decide_numeric_splits_by_themselves(dtype, missing):
+@pytest.mark.parametrize("sets", [False, True])
+def test_packed_trees_decide_their_splits_by_themselves(dtype, missing, sets):
     model = random_model(2, trees=2, most_splits=300)
     trees = model.trees
     with np.errstate(over="ignore"):
         threshold = upper_edge(
             np.where(np.abs(trees.threshold) < 1e38, trees.threshold, np.inf).astype(np.float32)
         )
-    trees = slice_trees(trees._replace(flags=trees.flags & MISSING_LEFT, threshold=threshold), 1, 2)
+    flags = trees.flags if sets else trees.flags & MISSING_LEFT
+    threshold = np.where(flags & CATEGORICAL, trees.threshold, threshold)
+    trees = slice_trees(trees._replace(flags=flags, threshold=threshold), 1, 2)
     rows = random_rows(replace(model, trees=trees), 1_000, dtype)
     rows = rows if missing else np.where(np.isnan(rows), 0, rows)
     reached = np.zeros(len(rows), np.int32)
-    assert PackedWalk(rows).advance(
-        Predictor(trees, trees.weight, model.base, model.schema)._splits[:4], reached
+    splits = Predictor(trees, trees.weight, model.base, model.schema)._splits
+    assert PackedWalk(rows, np.arange(NUMBERS, FEATURES if sets else 0)).advance(
+        splits[:4], splits[4:], reached
     )
     assert np.array_equal(reached, plain_leaves(trees, rows)[:, 0])
 
@@ -153,6 +157,25 @@ def test_a_row_gets_the_same_answer_in_a_batch_of_any_size(zero_flag):
     assert np.array_equal(whole, plain_margins(model, rows))
     assert np.array_equal(whole, model.margins(np.asfortranarray(rows), threads=1))
     assert np.array_equal(whole[5:6], model.margins(rows[5:6]))
+
+
+def test_threads_that_share_out_large_trees_give_the_same_bits():
+    features = (*numbered_features(NUMBERS), Feature("kind", ("a",)), Feature("plain"))
+    model = random_model(9, trees=2, most_splits=3_000, width=2, schema=Schema(features))
+    large = slice_trees(model.trees, 1, 2)
+    model = replace(model, trees=join_trees([large._replace(weight=large.weight + at) for at in range(40)]))
+    rows = random_rows(model, 2_100)
+    assert len(large.feature) > len(rows)
+    assert np.array_equal(model.leaves(rows, threads=2), np.tile(plain_leaves(large, rows), 40))
+    assert np.array_equal(model.margins(rows, threads=2), model.margins(rows, threads=1))
+
+
+def test_a_sparse_matrix_is_read_by_the_columns_that_the_trees_use():
+    narrow, places = random_model(4), np.int32([1, 7, 8, 30, 499, LEAF])
+    trees = narrow.trees._replace(feature=places[narrow.trees.feature])
+    wide = replace(narrow, trees=trees, schema=Schema(numbered_features(500)))
+    rows = sparse.random(1_500, 500, 0.5, random_state=0).toarray()
+    assert np.array_equal(wide.margins(sparse.csr_matrix(rows)), narrow.margins(rows[:, places[:-1]]))
 
 
 @pytest.mark.parametrize("absent", ["zero", "missing"])

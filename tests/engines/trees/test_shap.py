@@ -19,7 +19,6 @@ from sapwood.engines.formats.xgboost_reading import parse_xgboost
 from sapwood.engines.schema import Schema, numbered_features
 from sapwood.engines.trees.model import TreeModel
 from sapwood.engines.trees.nodes import CATEGORICAL, LEAF, join_trees, no_trees
-from sapwood.engines.trees.shap import tree_contributions
 
 
 def random_tree(random, splits, features, *, chain=False, width=1):
@@ -106,7 +105,9 @@ def test_contributions_are_the_shapley_values_by_definition(seed, splits, featur
     random = np.random.default_rng(seed)
     model = model_of(random_tree(random, splits, features, width=width), features)
     row = random_rows(random, 1, features)
-    np.testing.assert_allclose(tree_contributions(model, row)[0], by_definition(model, row), atol=1e-12)
+    np.testing.assert_allclose(
+        TreeModel.margin_contributions(model, row)[0], by_definition(model, row), atol=1e-12
+    )
 
 
 @pytest.mark.parametrize(("depth", "features"), [(150, 4), (150, 400), (600, 2000)])
@@ -120,7 +121,7 @@ def test_contributions_sum_to_the_prediction_on_very_deep_trees(depth, features)
     matrix[20:] = random_rows(random, 20, features)
     assert max(len(model.path(row[None], 0)) for row in matrix) == depth + 1
     np.testing.assert_allclose(
-        tree_contributions(model, matrix).sum(axis=2), model.margins(matrix), atol=1e-10
+        TreeModel.margin_contributions(model, matrix).sum(axis=2), model.margins(matrix), atol=1e-10
     )
 
 
@@ -138,7 +139,7 @@ def test_contributions_match_xgboost(table, booster):
     rows = xgboost.DMatrix(*table)
     settings = {"objective": "multi:softprob", "num_class": 3, "booster": booster, "nthread": 1}
     theirs = xgboost.train(settings | ({"rate_drop": 0.3} if booster == "dart" else {}), rows, 8)
-    ours = tree_contributions(parse_xgboost(bytes(theirs.save_raw("json"))), table[0])
+    ours = TreeModel.margin_contributions(parse_xgboost(bytes(theirs.save_raw("json"))), table[0])
     # XGBoost adds up in float32.
     np.testing.assert_allclose(ours, theirs.predict(rows, pred_contribs=True), atol=1e-5)
 
@@ -147,14 +148,14 @@ def test_contributions_match_lightgbm(table):
     matrix, target = table
     settings = {"objective": "binary", "verbose": -1, "num_threads": 1}
     theirs = lightgbm.train(settings, lightgbm.Dataset(matrix, target == 2), 10)
-    ours = tree_contributions(parse_lightgbm(theirs.model_to_string().encode()), matrix)
+    ours = TreeModel.margin_contributions(parse_lightgbm(theirs.model_to_string().encode()), matrix)
     np.testing.assert_allclose(ours[:, 0], theirs.predict(matrix, pred_contrib=True), atol=1e-9)
 
 
 def test_a_forests_contributions_match_the_shap_package(table):
     forest = RandomForestClassifier(5, random_state=0).fit(*table)
     theirs = shap.TreeExplainer(forest)
-    ours = tree_contributions(convert_scikit_learn(forest), table[0])
+    ours = TreeModel.margin_contributions(convert_scikit_learn(forest), table[0])
     # Leaves may be stored as float32.
     np.testing.assert_allclose(ours[:, :, :-1].transpose(0, 2, 1), theirs.shap_values(table[0]), atol=1e-6)
     np.testing.assert_allclose(ours[0, :, -1], theirs.expected_value, atol=1e-6)
@@ -166,19 +167,19 @@ def test_sparse_rows_and_thread_counts_change_nothing(absent, filler):
     model = model_of(join_trees([random_tree(random, 20, 5) for _ in range(4)]), 8)
     model = replace(model, schema=Schema(model.schema.features, absent=absent))
     matrix = random_rows(random, 300, 8)
-    dense = tree_contributions(model, np.where(matrix == 0, filler, matrix), threads=1)
+    dense = TreeModel.margin_contributions(model, np.where(matrix == 0, filler, matrix), threads=1)
     np.testing.assert_array_equal(
-        tree_contributions(model, scipy.sparse.csr_matrix(matrix), threads=3), dense
+        TreeModel.margin_contributions(model, scipy.sparse.csr_matrix(matrix), threads=3), dense
     )
 
 
 def test_no_trees_give_the_base_and_no_rows_give_nothing():
     model = model_of(no_trees(), 2)
-    assert tree_contributions(model, np.ones((1, 2))).tolist() == [[[0, 0, 1]]]
-    assert tree_contributions(model, np.ones((0, 2))).shape == (0, 1, 3)
+    assert TreeModel.margin_contributions(model, np.ones((1, 2))).tolist() == [[[0, 0, 1]]]
+    assert TreeModel.margin_contributions(model, np.ones((0, 2))).shape == (0, 1, 3)
 
 
 def test_a_model_without_cover_is_refused():
     trees = random_tree(np.random.default_rng(0), 3, 2)
     with pytest.raises(InputError, match="how many rows"):
-        tree_contributions(model_of(trees._replace(cover=trees.cover * 0), 2), np.ones((1, 2)))
+        TreeModel.margin_contributions(model_of(trees._replace(cover=trees.cover * 0), 2), np.ones((1, 2)))
