@@ -88,7 +88,7 @@ class _SparseRows(TextSource):
 
     def batches(self, verbatim: Collection[str] = ()) -> Iterator[Batch]:
         size = max(1, _BATCH_CELLS // len(self.names))
-        for block in self.file.blocks():
+        for block in self.blocks():
             lines = enumerate(map(str.strip, block.content.decode().split("\n")), block.first_line)
             rows = [(number, line) for number, line in lines if number > self.after and line[:1] not in "%"]
             for start in range(0, len(rows), size):

@@ -11,7 +11,7 @@ import polars as pl
 
 from .table import Facts, Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Raise it whenever the reader would read some file differently."""
 
 _MOST_BYTES = 4 << 30

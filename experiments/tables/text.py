@@ -5,9 +5,7 @@ import codecs
 import gzip
 import io
 import itertools
-import locale
 import lzma
-import math
 import re
 import sys
 import zlib
@@ -18,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from ...engines.columns.names import quoted
 from ...engines.errors import InputError
 from .limits import MAX_LINE_BYTES, check_expansion
 from .source import Mark, Source, Span
@@ -28,8 +27,10 @@ BLOCK_BYTES = 8 << 20
 _FIRST_BLOCK_LINES = 30
 _LONGEST_QUOTED_BYTES = 1 << 20
 _UNPACKERS = {b"\x1f\x8b": gzip.open, b"BZh91AY&": bz2.open, b"\xfd7zXZ\0": lzma.open}
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_WINDOWS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949", "cp950"]
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_WINDOWS = [*(f"cp{page}" for page in (*range(1250, 1258), 932, 949, 950)), "gb18030"]
+_CLOSE_SHARE, _NO_EVIDENCE = 0.6, 0.005
+"""A code page with this share of the likeliest one's confidence, give or take, may as well be the right one."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,9 @@ def count_byte(content: bytes, byte: bytes) -> int:
 
 class TextFile:
     def __init__(self, path: Path, encoding: str | None = None, likely: str | None = None) -> None:
-        self.path = path
-        self._candidates = ["utf_8", *([likely] if likely else _WINDOWS)]
+        """`likely` is the code page of a file that is not in Unicode, where one like it was read before."""
+        self.path, self._likely = path, likely
+        self.notes: list[str] = []
         self.encoding = encoding
         """None for as long as the file has been plain ASCII."""
         self.span = Span(1, sys.maxsize)
@@ -117,24 +119,29 @@ class TextFile:
                 if self.encoding is not None:
                     decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                     chunk = self._recode(decoder, chunk, more)
-                self._is_seekable = not unpack and self.encoding in (None, "utf_8", "utf-8")
+                self._is_seekable = not unpack and self.encoding in (None, "utf-8")
                 yield chunk, min(packed.tell() / size, 0.999) if more else 1.0
                 wanted = BLOCK_BYTES
 
     def _detect(self, chunk: bytes) -> str:
-        import charset_normalizer
+        import chardet
 
-        is_wide = chunk.startswith((codecs.BOM_LE, codecs.BOM_BE)) or 10 * chunk.count(0) > len(chunk)
-        lines = (line for line in io.BytesIO(chunk) if not line.isascii())
-        matches = charset_normalizer.from_bytes(
-            chunk[: min(512, len(chunk) // 4 * 4)] if is_wide else b"".join(itertools.islice(lines, 500)),
-            cp_isolation=_WIDE if is_wide else self._candidates,
-            threshold=math.inf,
-            preemptive_behaviour=False,
+        # A table's numbers and plain words would drown the few letters that tell.
+        lines = itertools.islice((line for line in io.BytesIO(chunk) if not line.isascii()), 500)
+        words = [word for word in re.split(rb'[\s,;"]', b"".join(lines)) if not word.isascii()]
+        sample = chunk if b"\0" in chunk[:100] else b" ".join(words)
+        guesses = chardet.detect_all(
+            sample, ignore_threshold=True, include_encodings=_UNICODE + _WINDOWS, compat_names=False
         )
-        if not matches:
+        if guesses[0]["encoding"] is None:
             raise self._binary()
-        return min(matches, key=_unlikeliness).encoding
+        if guesses[0]["encoding"] in _UNICODE:
+            return guesses[0]["encoding"].removesuffix("-sig")
+        least = _CLOSE_SHARE * guesses[0]["confidence"] - _NO_EVIDENCE
+        close = [str(guess["encoding"]) for guess in guesses if guess["confidence"] >= least]
+        chosen = self._likely or ("cp1252" if "cp1252" in close else close[0])
+        self.notes.append(_code_page_note(words, chosen, [] if self._likely else close))
+        return chosen
 
     def _recode(self, decoder: codecs.IncrementalDecoder, chunk: bytes, more: bool) -> bytes:
         try:
@@ -158,6 +165,14 @@ class TextFile:
 class TextSource(Source):
     file: TextFile
 
+    def blocks(self, quote: bytes = b"") -> Iterator[Block]:
+        for block in self.file.blocks(quote):
+            if not (self.file.encoding or "utf").lower().startswith("utf"):
+                self.encoding = self.file.encoding
+            for note in self.file.notes:
+                self.note(note)
+            yield block
+
     def narrow(self, span: Span) -> None:
         self.file.span = span
 
@@ -165,12 +180,17 @@ class TextSource(Source):
         return sorted(self.file.marks)
 
 
-def _unlikeliness(match: Any) -> tuple[bool, float]:
-    """A table has too few words for the library's own ranking, which can pass over valid UTF-8."""
-    own = locale.getencoding()
-    is_usual = (own if own in _WINDOWS else "cp1252") in match.could_be_from_charset
-    merit = 0.1 * match.coherence + 0.05 * is_usual
-    return match.encoding != "utf_8", match.chaos - merit
+def _code_page_note(words: list[bytes], chosen: str, rivals: list[str]) -> str:
+    """Says how a word was read, and if the bytes leave it open, how else it could be."""
+    for rival, word in itertools.product(rivals, dict.fromkeys(words)):
+        ours, theirs = (word.decode(encoding, "replace") for encoding in (chosen, rival))
+        if ours != theirs:
+            return (
+                f"The file does not say what its encoding is, and {quoted(ours)} could be {quoted(theirs)}. It was "
+                f"read the first way, as {chosen}. Set encoding={rival} for the second, or save it as UTF-8."
+            )
+    example = quoted(words[0].decode(chosen, "replace")) if words else "it"
+    return f"The text was read as {chosen}. If {example} is wrong, set encoding."
 
 
 def _first_line(content: bytes) -> int:

@@ -161,6 +161,11 @@ def test_one_row_is_read_as_its_training_file_was(orders, write, fit, predict, e
         ("東京 大阪 さいたま", "cp932"),
         ("北京 上海 广州 深圳", "gb18030"),
         ("café crème Besançon", "cp1252"),
+        ("£12 José Peña Tromsø", "cp1252"),
+        ("Łódź Kraków Gdańsk Poznań", "cp1250"),
+        ("İzmir Şanlıurfa Muğla", "cp1254"),
+        ("ναι όχι", "cp1253"),
+        ("Łódź", "utf-8"),
         ("Zürich Vuë Géfä-Baçvöbö 👩‍💻", "utf-8"),
     ],
 )
@@ -168,3 +173,10 @@ def test_encodings_are_found_even_after_a_long_plain_start(words, encoding, writ
     cells = ["plain"] * 400 + words.split() * 10
     content = text(pl.DataFrame({"word": cells, "y": range(len(cells))})).encode(encoding)
     assert task_of(write(content), target="y").table.frame["word"].to_list() == cells
+
+
+def test_letters_that_fit_two_code_pages_get_a_note_with_both_readings(write, task_of):
+    data = write(("town,y\n" + "Coruña,1\nMálaga,2\nLeón,3\n" * 9).encode("cp1252"))
+    assert "'Coruña' could be 'Coruńa'" in task_of(data, target="y").table.facts.notes[0]
+    table = task_of(data, target="y", encoding="cp1250").table
+    assert (table.frame["town"][0], table.facts.notes) == ("Coruńa", [])
