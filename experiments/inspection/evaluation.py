@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...engines import metrics
-from ...engines.metric_names import higher_is_better
+from ...engines.metric_names import higher_is_better, with_option
 from ..record import RunRecord
 from .attribution import sample_rows
 
@@ -22,7 +22,6 @@ _PLOTTED_ROWS = 4000
 _CURVE_POINTS = 300
 _CALIBRATION_BINS = 10
 _SHUFFLES = 8
-_METRIC_SETTINGS = {"huber": "huber_delta", "pinball": "quantile", "tweedie_deviance": "tweedie_power"}
 
 
 class Figure(NamedTuple):
@@ -182,9 +181,7 @@ class ClassEvaluation:
 
 def own_metric(record: RunRecord) -> str:
     """The metric that a run was judged by, with the option that its settings gave it."""
-    metric = record.headline.rpartition("/")[2]
-    option = record.config.get(_METRIC_SETTINGS.get(metric, ""))
-    return metric if option is None else f"{metric}@{np.format_float_positional(float(option), trim='-')}"
+    return with_option(record.headline.rpartition("/")[2], record.config)
 
 
 class ValueEvaluation:

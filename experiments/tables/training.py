@@ -1,5 +1,6 @@
 """A table run in its worker: validate on a holdout or folds, refit on all rows, score the test set."""
 
+import os
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from ...engines.errors import InputError
 from ...engines.files import write_whole
 from ...engines.formats.native import write_model
 from ...engines.loop import Iteration
+from ...engines.metric_names import with_option
 from ...engines.schema import Schema
 from ...engines.trees.model import TableModel
 from ..context import RunContext
@@ -105,7 +107,12 @@ class Training:
             used = f" Predictions and exports use the best, {unit} {best:,}." if best else ""
             context.update(message=f"Stopped early after {unit} {trainer.step:,}.{used}")
         for name, model in zip(names, models, strict=True):
-            write_model(model, self.folder / name)
+            if stop:
+                write_model(model, self.folder / name)
+            else:
+                # The last snapshot is this model, and a large forest takes seconds to write.
+                with (self.folder / name).open("rb+") as file:
+                    os.fsync(file.fileno())
         context.update(best_step=models[0].best_step)
         self._keep_outputs(models)
         return models[0]
@@ -244,7 +251,8 @@ class Training:
         scores = {}
         for name in dict.fromkeys(name.partition("/")[2] for name in context.run.metric_names()):
             with suppress(InputError):  # Depths, leaf counts and users' own metrics are not in the library.
-                scores[f"test/{name}"] = find_metric(name, rows.group)(rows.target, outputs, rows.weight)
+                measure = find_metric(with_option(name, context.config.resolved), rows.group)
+                scores[f"test/{name}"] = measure(rows.target, outputs, rows.weight)
         if scores and scores != context.run.record.info.get("test"):
             context.log(scores, model.steps)
             context.inform(test=scores)
