@@ -12,6 +12,7 @@ import numpy as np
 from ..columns.names import listed
 from ..errors import InputError
 from ..files import whole_file
+from ..trees.dense_columns import dense_columns
 from ..trees.model import TableModel, TreeModel
 from ..trees.nodes import CATEGORICAL, LEAF
 from ..trees.precision import floor32, upper_edge
@@ -21,7 +22,7 @@ from .lightgbm_writing import lightgbm_usage, run_lightgbm, write_lightgbm
 from .loading import load_model
 from .native import write_model
 from .onnx_model import onnx_usage, run_onnx, write_onnx
-from .probes import dense, make_probes, with_real_dates
+from .probes import make_probes, with_real_dates
 from .python_file import python_usage, run_python, write_python
 from .report import TOLERANCE, ExportReport, MismatchError, Proof
 from .xgboost_writing import run_xgboost, write_xgboost, xgboost_usage
@@ -106,6 +107,10 @@ def export_model(
         report.notes.append(
             f"The file gives probabilities. This model decides at {model.threshold:.6g}, not 0.5."
         )
+    if target.runtime and (codes := model.schema.reading.missing):
+        report.notes.append(
+            f"Training read {listed(codes)} as missing. Give the file a gap in place of those."
+        )
     if starts := model.schema.reading.base_margin:
         report.notes.append(
             f"Training started from the margins in {listed(starts)}. The file starts from a constant instead, "
@@ -150,9 +155,8 @@ def _proof_rows(model: TableModel, target: _Format, matrix: Any) -> tuple[np.nda
     half = max(min(_MOST_ROWS, _MOST_WALKS // walks, _MOST_CELLS // len(schema.features)), _FEWEST_ROWS) // 2
     real = np.empty((0, len(schema.features)))
     if matrix is not None:
-        real = dense(
-            matrix[np.linspace(0, matrix.shape[0] - 1, min(half, matrix.shape[0]), dtype=int)], schema
-        )
+        spaced = np.linspace(0, matrix.shape[0] - 1, min(half, matrix.shape[0]), dtype=int)
+        real = dense_columns(schema, matrix[spaced], slice(None)).T.copy()
     rows = np.concatenate([real, make_probes(model, real, half, float32=target.float32)])
     return with_real_dates(schema, rows) if target.takes_dates else rows, len(real)
 
@@ -166,7 +170,7 @@ def _columns_finer_than_float32(model: TableModel, matrix: Any) -> list[str]:
     suspects = inside & (trees.feature != LEAF) & (trees.flags & CATEGORICAL == 0)
     for feature in np.unique(trees.feature[suspects]):
         cuts = np.unique(trees.threshold[suspects & (trees.feature == feature)])
-        values = np.empty(0) if matrix is None else dense(matrix[:, [feature]], model.schema)
+        values = np.empty(0) if matrix is None else dense_columns(model.schema, matrix, [feature])[0]
         with np.errstate(over="ignore"):
             crosses = np.searchsorted(cuts, values) != np.searchsorted(cuts, values.astype(np.float32))
         if crosses.any() or len(np.unique(floor32(cuts))) < len(cuts):

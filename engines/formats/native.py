@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from ..boosting.linear_model import LinearModel
 from ..errors import InputError
-from ..files import write_whole
+from ..files import whole_file
 from ..schema import Schema
 from ..trees.model import Link, TableModel, TreeModel
 from .validation import check_model, reporting_damage, require
@@ -32,11 +32,22 @@ class _Header(msgspec.Struct):
     average: bool = False
 
 
+def write_arrays(
+    path: Path, arrays: dict[str, np.ndarray], metadata: dict[str, str], sync: bool = True
+) -> None:
+    """A safetensors file of contiguous arrays, made without a copy of them in memory."""
+    with whole_file(path, sync=sync) as draft:
+        # The library leaves a file that only its owner can read.
+        draft.touch()
+        mode = draft.stat().st_mode
+        try:
+            safetensors.numpy.save_file(arrays, draft, metadata)
+        except safetensors.SafetensorError as error:
+            raise OSError(str(error)) from error
+        draft.chmod(mode)
+
+
 def write_model(model: TableModel, path: Path, sync: bool = True) -> None:
-    write_whole(Path(path), model_bytes(model), sync=sync)
-
-
-def model_bytes(model: TableModel) -> bytes:
     assert isinstance(model, TreeModel | LinearModel)
     header = _Header(
         structure="trees" if isinstance(model, TreeModel) else "linear",
@@ -53,7 +64,7 @@ def model_bytes(model: TableModel) -> bytes:
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     text = msgspec.json.encode(header).decode()
     metadata = {HEADER_KEY: text, "version": str(VERSION), "crc32": _checksum(text, arrays)}
-    return safetensors.numpy.save(arrays, metadata)
+    write_arrays(Path(path), arrays, metadata, sync)
 
 
 def read_model(path: Path) -> TableModel:

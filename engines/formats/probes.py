@@ -1,7 +1,5 @@
 """Encoded rows made to catch an export that routes differently: gaps, unseen categories, values at thresholds."""
 
-from typing import Any
-
 import numpy as np
 
 from ..schema import UNSEEN, Schema
@@ -12,14 +10,6 @@ from .reshaping import ZERO_BAND, left_children, named_side, parents
 
 _LARGEST = float(np.finfo(np.float32).max)
 _DEEPEST = 64
-
-
-def dense(matrix: Any, schema: Schema) -> np.ndarray:
-    if isinstance(matrix, np.ndarray):
-        return matrix.astype(np.float64)
-    rows = np.full(matrix.shape, 0.0 if schema.absent == "zero" else np.nan)
-    rows[np.repeat(np.arange(len(rows)), np.diff(matrix.indptr)), matrix.indices] = matrix.data
-    return rows
 
 
 def make_probes(model: TableModel, real: np.ndarray, count: int, *, float32: bool) -> np.ndarray:

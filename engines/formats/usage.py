@@ -42,7 +42,9 @@ def frame_lines(schema: Schema, *, whole_numbers: bool = False) -> list[str]:
     )
     conventions = dict(reading.conventions)
     options += ", sep=';', decimal=','" * ("comma" in conventions.values())
-    options += f", na_values={list(reading.missing)!r}" if reading.missing else ""
+    # pandas would take the category None for a gap, and would not know a user's words for one.
+    if reading.missing is not None or any("None" in (f.categories or ()) for f in schema.features):
+        options += f", keep_default_na=False, na_values={['', *reading.missing_words]!r}"
     options += f", dtype={text!r}, skipinitialspace=True" if text else ""
     lines = [f"rows = pandas.read_csv('rows.csv'{options})"]
     for name in date_columns(schema):

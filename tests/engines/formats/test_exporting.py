@@ -105,6 +105,14 @@ def assert_same_predictions(model, report, rows, assert_close):
         assert_close(expected[:, 1] if len(model.schema.classes) == 2 else expected, names["predictions"])
 
 
+@pytest.mark.parametrize("format", ["onnx", "xgboost", "lightgbm", "python"])
+def test_the_lines_that_load_a_file_keep_a_category_called_none(format, tmp_path, assert_close):
+    rows = pd.DataFrame({"garage": ["None", "Attached", None, "Detached"] * 30, "rooms": range(120)})
+    model = boosted(rows, np.tile([0.0, 1.0, 5.0, 2.0], 30), "squared")
+    report = export_model(model, format, tmp_path / f"model{SUFFIXES[format]}")
+    assert_same_predictions(model, report, rows, assert_close)
+
+
 def check_every_format(model, frame, new, folder, assert_close, assert_same_leaves):
     if "colour" in new:
         new["colour"] = new["colour"].cat.rename_categories({"teal": "mauve"})
