@@ -80,6 +80,13 @@ def export_run(
     progress: Callable[[str], object] = lambda text: None,
 ) -> ExportReport:
     """Export at `step`, or else at the best one. `progress` is told of each stage, and may raise to cancel."""
+    if (record := run.record).kind == "sweep" and format in FORMATS and FORMATS[format].holds_model:
+        if not record.info.get("best"):
+            raise InputError("No trial of this sweep has finished yet.")
+        trial = run.workspace.run(record.info["best"])
+        report = export_run(trial, format, path, step, progress)
+        report.notes.insert(0, f"The model is that of the sweep's best trial, {trial.record.name}.")
+        return report
     offered = [choice.name for choice in formats_for(run)]
     if format not in offered:
         raise InputError(f"This run cannot be exported as {format!r}. Choose from: {', '.join(offered)}.")

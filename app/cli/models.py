@@ -8,6 +8,8 @@ import typer
 
 from ...experiments.workspace import Workspace
 from .arguments import RunName
+from .tables import link_table
+from .waiting import waiting
 
 _FORMAT_HELP = "sapwood, onnx, xgboost, lightgbm, python, torch, text, json, dot, archive or tensorboard."
 
@@ -23,9 +25,11 @@ def export(
     ] = None,
 ) -> None:
     """Export a run's model, and prove that the file predicts the same. Or export its archive or its curves."""
-    from ...experiments.export import export_run, format_of
+    with waiting("Reading the model") as say:
+        from ...experiments.export import export_run, format_of
 
-    print(export_run(Workspace().run(run), format or format_of(output), output, at))
+        report = export_run(Workspace().run(run), format or format_of(output), output, at, say)
+    print(report)
 
 
 def import_(
@@ -35,15 +39,14 @@ def import_(
     target: Annotated[str | None, typer.Option(help="That table's target column.")] = None,
 ) -> None:
     """Add a model or an archived run to the workspace, and print the new run's id."""
-    from ...experiments.importing import import_file
-
     workspace = Workspace()
-    run = import_file(workspace, file, name)
-    if data is not None:
-        from ...experiments.tables.run_rows import attach_table
+    with waiting("Reading the model"):
+        from ...experiments.importing import import_file
 
+        run = import_file(workspace, file, name)
+    if data is not None:
         try:
-            attach_table(run, data, target)
+            link_table(run, data, target)
         except BaseException:
             workspace.discard(run)
             raise

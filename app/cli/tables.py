@@ -1,6 +1,8 @@
 """The commands that read a table: to describe it, to predict for it, or to find it again."""
 
+import os
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +10,9 @@ import typer
 
 from ...engines.errors import InputError
 from ...experiments import Workspace
+from ...experiments.run import Run
 from .arguments import AsJson, Assignments, RunName
+from .waiting import waiting
 
 if TYPE_CHECKING:
     from ...engines.trees.model import TableModel
@@ -25,14 +29,17 @@ def describe(data: _Data, settings: Assignments = None, as_json: AsJson = False)
     """
     import msgspec
 
-    from ...engines.settings import build_settings
-    from ...experiments.config import parse_assignments
-    from ...experiments.tables import description
-    from ...experiments.tables.reader import read_table
-    from ...experiments.tables.settings import TableSettings
+    with waiting("Reading the table") as say:
+        from ...engines.settings import build_settings
+        from ...experiments.config import parse_assignments
+        from ...experiments.tables import description
+        from ...experiments.tables.reader import read_table
+        from ...experiments.tables.settings import TableSettings
 
-    chosen = build_settings(TableSettings, parse_assignments(settings or ()) | {"data": data})
-    found = description.describe(read_table(chosen), chosen)
+        chosen = build_settings(TableSettings, parse_assignments(settings or ()) | {"data": data})
+        table = read_table(chosen, progress=say)
+        say("Looking at its columns")
+        found = description.describe(table, chosen)
     if as_json:
         fields = {key: value for key, value in msgspec.to_builtins(found).items() if key != "preview"}
         sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(fields)) + b"\n")
@@ -53,6 +60,12 @@ def predict(
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Copy this column, such as an id. Repeat for more."),
     ] = None,
+    only: Annotated[
+        str | None,
+        typer.Option(
+            metavar="OUTPUT", help="Write only prediction or probability_<class>, under the target's name."
+        ),
+    ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Add each column's contribution.")] = False,
     interval: Annotated[
         float | None,
@@ -71,27 +84,28 @@ def predict(
 
     Takes the settings for reading a file, such as decimal=comma.
     """
-    from rich.console import Console
-    from rich.progress import Progress
+    file = None if output is None or str(output) == "-" else output.expanduser()
+    with ExitStack() as sign:
+        say = sign.enter_context(waiting("Predicting"))
+        from ...experiments.tables.prediction import Prediction, settings_for_predicting
 
-    from ...experiments.tables.prediction import Prediction, settings_for_predicting
+        whole = _model_named(model)
+        if at is not None and not 1 <= at <= whole.steps:
+            raise InputError(f"The model has steps 1 to {whole.steps:,}, and no step {at:,}.")
+        chosen = whole.best() if at is None else whole.at(at)
+        reading = settings_for_predicting(data, settings or ())
+        prediction = Prediction(chosen, reading, keep or (), explain, interval, only=only)
 
-    whole = _model_named(model)
-    if at is not None and not 1 <= at <= whole.steps:
-        raise InputError(f"The model has steps 1 to {whole.steps:,}, and no step {at:,}.")
-    chosen = whole.best() if at is None else whole.at(at)
-    prediction = Prediction(
-        chosen, settings_for_predicting(data, settings or ()), keep or (), explain, interval
-    )
-    if output is None or str(output) == "-":
-        report = prediction.write(sys.stdout.buffer, verbatim=verbatim)
-    else:
-        console = Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-            task = bar.add_task("Predicting", total=1)
-            report = prediction.save(
-                output.expanduser(), lambda share: bar.update(task, completed=share), verbatim
-            )
+        def progress(share: float) -> None:
+            say(share)
+            # Rows that scroll by are their own sign of progress, and would run through this one.
+            if file is None and sys.stdout.isatty():
+                sign.close()
+
+        if file is None:
+            report = prediction.write(sys.stdout.buffer, progress, verbatim)
+        else:
+            report = prediction.save(file, progress, verbatim)
     unit = "tree" if whole.kind == "forest" else "round"
     best = ", the best" if chosen.steps == whole.best_step else ""
     said = f"Predicted {report.rows:,} rows at {unit} {chosen.steps:,} of {whole.steps:,}{best}."
@@ -106,9 +120,20 @@ def relink(
     ] = None,
 ) -> None:
     """Point a run at a table of its own that has moved, or give an imported model a table."""
-    from ...experiments.tables.run_rows import attach_table
+    link_table(Workspace().run(run), file, target)
 
-    attach_table(Workspace().run(run), file, target)
+
+def link_table(run: Run, file: Path, target: str | None) -> None:
+    with waiting("Reading the table"):
+        from ...engines.columns.names import listed
+        from ...experiments.tables.run_rows import attach_table
+
+        choices = attach_table(run, file, target)
+    if choices:
+        advice = f"Say with --target which column of {file.name} is the target: {listed(choices)}."
+        if run.record.info.get("attached", {}).get("data") != os.path.abspath(file.expanduser()):
+            raise InputError(advice)
+        print(f"The model can be explained, but not evaluated. {advice}", file=sys.stderr)
 
 
 def _model_named(name: str) -> "TableModel":

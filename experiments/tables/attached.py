@@ -18,6 +18,13 @@ from .table import joined
 from .task import Rows
 
 
+def spare_columns(file: Conforming) -> list[str]:
+    """The file's own columns that are neither the model's nor a group."""
+    used, source = set(file.features.values()), file.opened.source
+    own = enumerate(file.names[: len(source.names)])
+    return [name for at, name in own if at not in used and name not in source.roles.get("group", ())]
+
+
 def attached_rows(schema: Schema, data: str, target: str | None) -> Rows:
     """The rows that have a target. If no column is the target, all rows, with NaN for it."""
     opened = open_table(data, ReadSettings(), schema.columns[:1000], schema.reading)
@@ -27,11 +34,7 @@ def attached_rows(schema: Schema, data: str, target: str | None) -> Rows:
     if target:
         target = names[opened.names.index(target)]
     else:
-        spare = [
-            name
-            for at, name in enumerate(names)
-            if at not in file.features.values() and name not in roles.get("group", ())
-        ]
+        spare = spare_columns(file)
         named = [names[at] for at in match_names([schema.target], names).values()]
         target = next(iter(named or roles.get("target") or (spare if len(spare) == 1 else ())), None)
     group = next(iter(roles.get("group", ())), None)

@@ -17,6 +17,12 @@ from .table import conventions_for, with_width
 from .values import ColumnKind, clean_text
 
 
+class ExtraColumnError(InputError):
+    """A file whose columns are taken by position has one too many, which may be any of `names`."""
+
+    names: list[str]
+
+
 def feature_kinds(schema: Schema) -> dict[str, ColumnKind]:
     return {
         feature.column: "date" if feature.date else "number" if feature.categories is None else "category"
@@ -126,10 +132,15 @@ def _by_position(opened: OpenTable, schema: Schema, spare: Collection[str]) -> l
     names = next((layout for layout in layouts if len(layout) == len(used)), None)
     if names is None:
         wanted = " or ".join(f"{count:,}" for count in sorted({len(layout) for layout in layouts} - {0}))
-        raise InputError(
+        problem = (
             f"{source.path.name} has {len(used):,} columns, and with no names to match them by the model needs "
             f"{wanted}. List any that are extra under ignore, by number."
         )
+        if spare or len(used) != len(schema.columns) + 1:
+            raise InputError(problem)
+        error = ExtraColumnError(problem)
+        error.names = used
+        raise error
     if not source.header and schema.reading.header and schema.named:
         source.note("The file has no header, so its columns are taken to be in the training table's order.")
     source.notes[:] = [note for note in source.notes if not note.startswith("There is no header")]

@@ -1,5 +1,6 @@
 """Predictions as tables, written so that a spreadsheet takes users' text as text."""
 
+import operator
 from pathlib import Path
 
 import numpy as np
@@ -29,9 +30,12 @@ def prediction_columns(model: TableModel, outputs: np.ndarray) -> list[pl.Series
 
 
 def inert(frame: pl.DataFrame) -> pl.DataFrame:
-    """A frame whose names and text cells have an apostrophe before anything that looks like a formula."""
-    columns = [_inert(column) if column.dtype == pl.String else column for column in frame.get_columns()]
-    return pl.DataFrame(dict(zip(_inert(pl.Series(frame.columns)), columns, strict=True)))
+    """The frame itself, or if a name or text cell looks like a formula, a copy with an apostrophe before those."""
+    given = [pl.Series(frame.columns), *frame.get_columns()]
+    names, *columns = safe = [_inert(column) if column.dtype == pl.String else column for column in given]
+    return (
+        frame if all(map(operator.is_, safe, given)) else pl.DataFrame(dict(zip(names, columns, strict=True)))
+    )
 
 
 def write_out_of_fold(path: Path, model: TableModel, held_out: ValidationOutputs) -> None:

@@ -1,5 +1,6 @@
 """Predicting a file of any length, a batch at a time."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from ...engines.columns.frames import category_name
-from ...engines.columns.names import listed
+from ...engines.columns.names import listed, quoted
 from ...engines.errors import InputError, SettingsError
 from ...engines.files import whole_file
 from ...engines.settings import check_values, settings_of
@@ -28,7 +29,8 @@ from .source import Batch, distinct_names
 from .table import Progress
 from .validation import outputs_of
 
-_OUTPUT_CELLS = 2_000_000
+_OUTPUT_CELLS = 4_000_000
+_FIRST_EXPLAINED_ROWS, _EXPLAINING_SECONDS = 256, 0.3
 
 
 @dataclass
@@ -57,7 +59,16 @@ class Prediction:
         keep: Sequence[str] = (),
         explain: bool = False,
         interval: float | None = None,
+        *,
+        only: str | None = None,
     ) -> None:
+        """With `only`, one of `output_names`, that alone follows the kept columns, under the target's name."""
+        self.only = only
+        self.output_names = [c.name for c in prediction_columns(model, np.zeros((0, len(model.base))))]
+        if only is not None and only not in self.output_names:
+            raise InputError(f"There is no output {quoted(only)}. Choose from {listed(self.output_names)}.")
+        if only is not None and (explain or interval is not None):
+            raise InputError("A file of only one output has no place for contributions or intervals.")
         self.model, self.explain, self.interval, schema = model, explain, interval, model.schema
         if interval is not None and not isinstance(model, TreeModel):
             raise InputError("Only a regression forest gives prediction intervals.")
@@ -99,13 +110,13 @@ class Prediction:
         report, unseen, guarded = Report(), Counter[str](), False
         source = self.file.opened.source
         for frame, share in self._frames(unseen):
+            if progress:
+                progress(share)
             safe = frame if verbatim else inert(frame)
-            guarded = guarded or not safe.equals(frame)
+            guarded = guarded or safe is not frame
             file.write(safe.write_csv(include_header=not report.rows, separator=separator).encode())
             report.first_rows = report.first_rows if report.rows else frame.head(100)
             report.rows += len(frame)
-            if progress:
-                progress(share)
         report.notes += source.notes
         if unseen:
             report.notes.append(unseen_note(unseen))
@@ -117,26 +128,27 @@ class Prediction:
 
     def _frames(self, unseen: Counter[str]) -> Iterator[tuple[pl.DataFrame, float]]:
         schema, before = self.model.schema, 0.0
-        width = len(self.model.base) * (1 + len(schema.features) * self.explain)
-        size = max(1, _OUTPUT_CELLS // width // (10 if self.explain else 1))
+        most = max(1, _OUTPUT_CELLS // (len(self.model.base) + len(schema.features) * self.explain))
+        size = min(most, _FIRST_EXPLAINED_ROWS) if self.explain else most
         for batch, raw in self.file.batches(dict.fromkeys(self._margins, "number"), self._kept):
-            matrix, margins, rows = (
-                encoded_features(schema, batch),
-                self._base_margin(batch),
-                len(batch.lines),
-            )
+            matrix, margins = encoded_features(schema, batch), self._base_margin(batch)
+            start, rows = 0, len(batch.lines)
             if len(self.file.names) == 1 and (np.diff(batch.lines) > 1).any():
                 self.file.opened.source.note("Blank lines get no prediction. Write NA for a missing value.")
             unseen.update(unseen_counts(schema, matrix))
-            for start in range(0, rows, size):
-                part = slice(start, start + size)
+            while start < rows:
+                part, began = slice(start, start + size), time.monotonic()
                 columns = self._columns(matrix[part], None if margins is None else margins[part])
                 columns += [_flat(raw.to_series(at)[part]).alias(self.file.names[at]) for at in self._kept]
-                named = list(zip(distinct_names([column.name for column in columns]), columns, strict=True))
-                made = len(named) - len(self._kept)
+                names = distinct_names([column.name for column in columns])
+                named, made = list(zip(names, columns, strict=True)), len(columns) - len(self._kept)
+                start = min(part.stop, rows)
+                # Explaining a row takes microseconds or seconds, and progress must show either way.
+                if time.monotonic() - began < _EXPLAINING_SECONDS:
+                    size = min(most, 4 * size)
                 yield (
                     pl.DataFrame(dict(named[made:] + named[:made])),
-                    before + (batch.share - before) * min(1, part.stop / rows),
+                    before + (batch.share - before) * start / rows,
                 )
             before = batch.share
 
@@ -153,6 +165,8 @@ class Prediction:
         model, schema = self.model, self.model.schema
         outputs = outputs_of(model, matrix, base_margin)
         columns = prediction_columns(model, outputs)
+        if self.only is not None:
+            return [columns[self.output_names.index(self.only)].alias(schema.target)]
         if self.interval is not None and isinstance(model, TreeModel):
             from ...engines.trees.intervals import prediction_intervals
 
@@ -160,11 +174,15 @@ class Prediction:
             columns += [pl.Series("lower", lower), pl.Series("upper", upper)]
         if not self.explain:
             return columns
-        rows = np.arange(len(outputs))
-        explained = model.decide(outputs) if len(schema.classes) > 2 else np.full(len(rows), -1)
-        shares = model.margin_contributions(matrix)[rows, explained]
-        if base_margin is not None:
-            shares[:, -1] += (base_margin - model.base)[rows, explained]
+        explained = (
+            model.decide(outputs) if len(schema.classes) > 2 else np.full(len(outputs), len(model.base) - 1)
+        )
+        shares = np.empty((len(outputs), len(schema.features) + 1), order="F")
+        for output in np.unique(explained).tolist():
+            rows = np.flatnonzero(explained == output)
+            shares[rows] = model.output_contributions(matrix[rows], output)
+            if base_margin is not None:
+                shares[rows, -1] += (base_margin[rows] - model.base)[:, output]
         by_column: dict[str, Any] = dict.fromkeys(schema.columns, 0.0)
         for at, feature in enumerate(schema.features):
             by_column[feature.column] += shares[:, at]

@@ -9,25 +9,16 @@ import numpy as np
 from ...engines.errors import InputError
 from ..run import Run
 from . import run_files
-from .attached import attached_rows
+from .attached import attached_rows, spare_columns
+from .conforming import Conforming, ExtraColumnError
 from .engine import Engine
 from .opening import fingerprint
 from .run_files import DataChangedError
 from .run_tables import RunTables, load_tables
-from .settings import TableSettings
+from .settings import ReadSettings, TableSettings
 from .streaming import StreamedTables
 from .task import Rows
 from .validation import ValidationOutputs, held_out_outputs, prior_of
-
-__all__ = [
-    "DataChangedError",
-    "Rows",
-    "ValidationOutputs",
-    "attach_table",
-    "run_rows",
-    "splits_of",
-    "validation_outputs",
-]
 
 
 def splits_of(run: Run) -> list[str]:
@@ -87,14 +78,23 @@ def validation_outputs(run: Run, step: int | None = None) -> ValidationOutputs:
     return held_out_outputs(folds, tables.prior(folds[0][0].schema))
 
 
-def attach_table(run: Run, path: Path | str, target: str | None = None) -> None:
-    """Relink one of a run's files that has moved, or give an imported model a table to be looked at with."""
+def attach_table(run: Run, path: Path | str, target: str | None = None) -> list[str]:
+    """Relink one of a run's files that has moved, or give an imported model a table to be looked at with.
+
+    Returns the columns to choose `target` from, if it is in doubt. Where that leaves the features in doubt too,
+    nothing is attached.
+    """
     data = os.path.abspath(os.path.expanduser(path))
     found = fingerprint(data)
     if not run.kind.sections:
-        attached_rows(run_files.current_model(run).schema, data, target)
+        schema = run_files.current_model(run).schema
+        try:
+            rows = attached_rows(schema, data, target)
+        except ExtraColumnError as error:
+            return error.names
         run.inform(attached={"data": data, "target": target}, fingerprints={"data": found})
-        return
+        is_settled = target or not np.isnan(rows.dataset.target).all()
+        return [] if is_settled else spare_columns(Conforming.open(data, schema, ReadSettings()))
     names = [name for name, known in run.record.info.get("fingerprints", {}).items() if known == found]
     if not names:
         raise InputError(f"{Path(data).name} is none of the files that the run read: its contents differ.")
@@ -105,6 +105,7 @@ def attach_table(run: Run, path: Path | str, target: str | None = None) -> None:
     )
     run.store_config(config)
     run.edit(config=config.resolved)
+    return []
 
 
 def _tables(run: Run) -> RunTables:

@@ -157,6 +157,18 @@ class _Columns:
             aliases=("validation_fraction",),
         ),
     ] = 0.2
+    folds: Annotated[
+        int,
+        about(
+            "Folds",
+            "Cross-validate over this many folds, then train a final model on all rows. 0 uses one holdout.",
+            section=_VALIDATION,
+            common=True,
+            ge=0,
+            le=100,
+            aliases=("nfold", "cv"),
+        ),
+    ] = 0
     valid: Annotated[
         str | None,
         about(
@@ -167,17 +179,6 @@ class _Columns:
             aliases=("valid_data",),
         ),
     ] = None
-    folds: Annotated[
-        int,
-        about(
-            "Folds",
-            "Cross-validate over this many folds, then train a final model on all rows. 0 uses one holdout.",
-            section=_VALIDATION,
-            ge=0,
-            le=100,
-            aliases=("nfold", "cv"),
-        ),
-    ] = 0
     refit: Annotated[
         bool,
         about(

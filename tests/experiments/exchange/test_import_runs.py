@@ -27,6 +27,27 @@ def test_an_imported_model_is_a_run_with_a_cursor_a_table_and_exports(workspace,
     assert export_run(run, "onnx", tmp_path / "ages.onnx").proof.tested_on.startswith("300 rows of the table")
 
 
+def test_a_table_whose_target_is_in_doubt_gives_the_columns_to_choose_from(workspace, rows, tmp_path):
+    table, path = rows[["left", "age"]], tmp_path / "rows.csv"
+    named, bare = (
+        import_model(RandomForestClassifier(2).fit(features, rows["left"]))
+        for features in (rows[["age"]], rows[["age"]].to_numpy())
+    )
+    table.to_csv(path, index_label="id")
+    assert (attach_table(named, path), attach_table(named, path, "left")) == (["id", "left"], [])
+    table.to_csv(path, index=False, header=False)
+    assert (attach_table(bare, path), bare.record.info.get("attached")) == (["column_1", "column_2"], None)
+    assert attach_table(bare, path, "column_1") == []
+
+
+def test_a_sweep_exports_its_best_trial(workspace, trained, tmp_path):
+    sweep = workspace.create("sweep", "search", status="finished")
+    with pytest.raises(InputError, match="No trial"):
+        export_run(sweep, "python", tmp_path / "model.py")
+    sweep.inform(best=trained.id)
+    assert f"best trial, {trained.record.name}" in str(export_run(sweep, "python", tmp_path / "model.py"))
+
+
 def test_a_fitted_scikit_learn_model_keeps_its_labels(workspace, rows):
     forest = RandomForestClassifier(3, random_state=0).fit(rows[["age"]], rows["left"])
     run = import_model(forest)

@@ -38,6 +38,27 @@ def test_contributions_are_by_column_and_add_up_to_the_log_odds(model, clean_fil
     assert "log-odds of 'small'" in notes
 
 
+def test_with_more_classes_each_rows_predicted_class_is_explained(orders, write, fit, predict):
+    data = write(orders)
+    model = fit(data, target="city")
+    predictions, _ = predict(model, data, explain=True)
+    chosen = [model.schema.classes.index(label) for label in predictions["prediction"]]
+    shares = model.contributions(orders)[np.arange(len(orders)), chosen]
+    assert len(set(chosen)) > 2
+    np.testing.assert_allclose(
+        predictions["contribution_count"], shares[:, model.schema.names.index("count")]
+    )
+    np.testing.assert_allclose(predictions[:, 5:].to_numpy().sum(axis=1), shares.sum(axis=1))
+
+
+def test_one_output_alone_goes_under_the_targets_name(model, clean_file, predict, tmp_path):
+    settings, full = TableSettings(data=clean_file), predict(model, clean_file, keep=["order id"])[0]
+    Prediction(model, settings, ["order id"], only="probability_small").save(tmp_path / "out.csv")
+    assert pl.read_csv(tmp_path / "out.csv").equals(full.select("order id", size="probability_small"))
+    with pytest.raises(InputError, match="Choose from 'prediction', 'probability_large'"):
+        Prediction(model, settings, only="size")
+
+
 def test_formulas_stay_text_and_kept_numbers_stay_as_written(model, orders, write, tmp_path):
     cells = ["=1+1", "@x", "-1+1", "-1.50", "007", "-"]
     prediction = Prediction(
