@@ -39,11 +39,22 @@ _COMMANDS = (
     games.gtp,
 )
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+_DASHED_TERMS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+"""A filter's term may start with a dash, as -tag:old does."""
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 for _command in _COMMANDS:
-    # A filter's term may start with a dash, as -tag:old does.
-    _parsing = {"ignore_unknown_options": _command is listing.runs}
-    app.command(_command.__name__.rstrip("_"), context_settings=_parsing)(_command)
+    app.command(
+        _command.__name__.rstrip("_"),
+        context_settings=_DASHED_TERMS if _command is listing.runs else None,
+        # The list of commands would otherwise cut a sentence short.
+        short_help=(_command.__doc__ or "").partition(".")[0] + ".",
+    )(_command)
 
 
 def _print_version(asked: bool) -> None:

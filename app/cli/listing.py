@@ -3,7 +3,6 @@
 import csv
 import sys
 import time
-from collections.abc import Sequence
 from typing import Annotated, Any
 
 import msgspec
@@ -16,13 +15,14 @@ from ...experiments.spreadsheet import as_text_cell
 from ...experiments.workspace import Workspace
 from ..widgets.numbers import duration_text, number_text
 from .arguments import AsJson, RunName
+from .printing import print_table
 
 _HIDDEN = ("version", "turn", "launched", "number")
 
 
 def runs(
     query: Annotated[
-        list[str] | None, typer.Argument(metavar="[FILTER]...", help="Such as kind:boosting 'max_depth>4'.")
+        list[str] | None, typer.Argument(metavar="FILTER", help="Such as kind:boosting 'max_depth>4'.")
     ] = None,
     trash: Annotated[bool, typer.Option("--trash", help="List the deleted runs.")] = False,
     as_json: AsJson = False,
@@ -35,7 +35,7 @@ def runs(
     if as_json:
         _print_json([_plain(record) for record in records])
     elif records:
-        _print_table([("ID", "NAME", "KIND", "STATUS", "STEP", "SCORE", "CREATED"), *map(_row, records)])
+        print_table([("ID", "NAME", "KIND", "STATUS", "STEP", "SCORE", "CREATED"), *map(_row, records)])
     else:
         print("No runs match." if query or trash else "No runs yet. Try: sapwood demo", file=sys.stderr)
 
@@ -60,19 +60,22 @@ def show(run: RunName, as_json: AsJson = False) -> None:
         "notes": record.notes,
         "folder": found.folder,
     }
-    _print_table(
+    print_table(
         [(key, value) for key, value in facts.items() if value] + [("notice", n) for n in record.notices]
     )
     summaries = [
         (name, number_text(s.best), s.best_step, number_text(s.last)) for name, s in record.metrics.items()
     ]
-    for rows in (
-        [("METRIC", "BEST", "AT", "LAST"), *summaries],
-        [("SETTING", "VALUE"), *record.config.items()],
-    ):
-        if len(rows) > 1:
+    # As they would be typed on the command line.
+    settings = [
+        (key, value if isinstance(value, str) else msgspec.json.encode(value).decode())
+        for key, value in record.config.items()
+        if value not in (None, [])
+    ]
+    for header, rows in ((("METRIC", "BEST", "AT", "LAST"), summaries), (("SETTING", "VALUE"), settings)):
+        if rows:
             print()
-            _print_table([row for row in rows if row[1] not in (None, [])])
+            print_table([header, *rows])
     if record.status == "crashed":
         print(f"\nThe end of its log:\n{found.log_text(2000)}")
 
@@ -108,6 +111,8 @@ def tag(
     remove: Annotated[bool, typer.Option("--remove", help="Take the tags off instead.")] = False,
 ) -> None:
     """Add tags to a run."""
+    if not all(map(str.strip, tags)):
+        raise InputError("A tag cannot be empty.")
     with Workspace().run(run).editing() as record:
         record.tags = tuple(
             tag for tag in dict.fromkeys((*record.tags, *tags)) if not (remove and tag in tags)
@@ -115,7 +120,7 @@ def tag(
 
 
 def delete(
-    runs: Annotated[list[str] | None, typer.Argument(metavar="RUN...")] = None,
+    runs: Annotated[list[str] | None, typer.Argument(metavar="RUN")] = None,
     empty_trash: Annotated[
         bool, typer.Option("--empty-trash", help="Delete them, and all that is in the trash, for good.")
     ] = False,
@@ -174,11 +179,3 @@ def _row(record: RunRecord) -> tuple[str, ...]:
 
 def _print_json(value: Any) -> None:
     print(msgspec.json.format(msgspec.json.encode(value)).decode())
-
-
-def _print_table(rows: Sequence[Sequence[Any]]) -> None:
-    """Control characters in users' text are shown escaped, so that they cannot drive the terminal."""
-    cells = [[text if text.isprintable() else repr(text) for text in map(str, row)] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

@@ -12,6 +12,7 @@ from ...experiments.feed import RunFeed
 from ...experiments.record import RunRecord
 from ...experiments.run import Run
 from ..widgets.numbers import duration_text, number_text
+from .printing import printable
 
 _PLAIN_LINE_SECONDS = 5
 """How often to print a line where standard error is not a terminal."""
@@ -37,7 +38,7 @@ def follow(run: Run) -> RunRecord:
                 for notice in record.notices:
                     if notice not in said:
                         said.add(notice)
-                        console.print(notice)
+                        console.print(printable(notice))
                 if not record.active:
                     break
                 bar.update(task, completed=record.progress, description=_status_line(feed))
@@ -65,7 +66,7 @@ def follow(run: Run) -> RunRecord:
     if record.status in ("failed", "crashed"):
         print(run.id)
         raise InputError(f"{record.name} {record.status}. {record.message} Its log is {run.log_path}")
-    console.print(_outcome(run, record))
+    console.print(printable(_outcome(run, record)))
     if interrupts:
         print(run.id)
         sys.exit(130)

@@ -13,6 +13,7 @@ from ...experiments.run import Run
 from ...experiments.workspace import Workspace
 from .arguments import Assignments, RunName
 from .listing import best_trial_text
+from .printing import printable
 from .waiting import waiting
 
 T = TypeVar("T")
@@ -29,7 +30,10 @@ def train(
     detach: Detach = False,
     now: Now = False,
 ) -> None:
-    """Train a model, and print the run's id last."""
+    """Train a model, and print the run's id last.
+
+    For example: sapwood train boosting data=rows.csv target=price max_depth=6
+    """
     from ...experiments.config import RunConfig, make_config, read_config
     from ...experiments.control import launch
 
@@ -118,7 +122,7 @@ def fork(
     print(_follow(child, detach).id)
 
 
-def set_(run: RunName, settings: Annotated[list[str], typer.Argument(metavar="KEY=VALUE...")]) -> None:
+def set_(run: RunName, settings: Annotated[list[str], typer.Argument(metavar="KEY=VALUE")]) -> None:
     """Change a live run's learning rate or budget."""
     from ...experiments import control
 
@@ -143,7 +147,7 @@ def _follow(run: Run, detach: bool) -> Run:
 
         follow(run)
         if best := best_trial_text(run):
-            print(f"The best trial is {best}", file=sys.stderr)
+            print(f"The best trial is {printable(best)}", file=sys.stderr)
     return run
 
 

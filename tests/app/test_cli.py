@@ -62,6 +62,7 @@ def test_ctrl_c_stops_at_a_checkpoint(workspace, wait_for):
         (("train", "boost"), "neither a kind of run"),
         (("show", "nothing"), "There is no run"),
         (("runs", "--jsn"), "There is no option --jsn"),
+        (("tag", "any", " "), "A tag cannot be empty"),
     ],
 )
 def test_a_mistake_gets_one_message(workspace, words, message):
