@@ -74,16 +74,19 @@ def compare(case: Case) -> tuple[list[Any], list[Any]]:
         for name in ("Sapwood", "scikit-learn")
     )
     fitting = [
-        *race(fitted, case.target, "{:.2f}"),
+        *race(fitted, case.target),
         at_most(loss / their_loss - 1, 0.01, "{:+.1%}"),
         at_most(size / their_size, 0.5, "{:.2f}"),
     ]
-    return [case.title, *fitting], [case.title, *race(predicted, 2, "{:.3f}")]
+    return [case.title, *fitting], [case.title, *race(predicted, 2)]
 
 
-def race(timings: dict[str, tuple[float, Any]], target: float, form: str) -> list[str]:
+def race(timings: dict[str, tuple[float, Any]], target: float) -> list[str]:
     ours, *theirs = (seconds for seconds, _ in timings.values())
-    return [*map(form.format, (ours, *theirs)), at_least(min(theirs) / ours, target, "{:.2f}×")]
+    return [
+        *(f"{seconds:.3f}" for seconds in (ours, *theirs)),
+        at_least(min(theirs) / ours, target, "{:.2f}×"),
+    ]
 
 
 def brier(target: np.ndarray, chances: np.ndarray) -> float:
