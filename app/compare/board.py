@@ -1,6 +1,7 @@
 """A leaderboard over parallel coordinates and a scatter plot, which Compare and a sweep's tab both show."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any
 
 from PySide6.QtCore import Signal
@@ -25,9 +26,12 @@ _MOST_AXES = 7
 class Board(QWidget):
     run_requested = Signal(str)
 
-    def __init__(self, beside: QWidget | None = None) -> None:
+    def __init__(
+        self, beside: QWidget | None = None, title_of: Callable[[RunRecord], str] = attrgetter("name")
+    ) -> None:
         """`beside` goes to the right of the leaderboard."""
         super().__init__()
+        self._title_of = title_of
         self._records: Sequence[RunRecord] = ()
         self.rank_by, self.across = Chooser("Rank by", 14), Chooser("Scatter against", 14)
         self.which = Segments("Metric values", ["Best", "Last"])
@@ -87,7 +91,7 @@ class Board(QWidget):
 
         columns = [
             Column("#", lambda at: str(at + 1), width=44, numeric=True, tip="Place"),
-            of_runs("Run", lambda record: record.name, swatch=lambda at: theme.run_colour(records[at])),
+            of_runs("Run", self._title_of, swatch=lambda at: theme.run_colour(records[at])),
             of_runs(metric, lambda record: number_text(value_of(record, score))),
             *([of_runs("Rows", lambda record: str(groups.get(record.id, "?")))] if mixed else []),
             *(of_runs(key, lambda record, key=key: setting_text(record.config.get(key))) for key in settings),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QModelIndex, Signal
+from PySide6.QtCore import QModelIndex, Qt, Signal
 
 from ...experiments.record import RunRecord
 from ..widgets.table import Column, Table
@@ -17,6 +17,7 @@ class Leaderboard(Table):
     def __init__(self) -> None:
         super().__init__("Leaderboard")
         self.ids: list[str] = []
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.horizontalHeader().setStretchLastSection(True)
         self.activated.connect(lambda index: self.opened.emit(self.ids[index.row()]))
         self.selectionModel().currentRowChanged.connect(self._on_current_changed)

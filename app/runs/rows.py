@@ -8,7 +8,16 @@ from ...experiments.record import RunRecord
 from .. import theme
 from .arrangement import Row
 from .model import Index, RunModel
-from .wording import STATUS_SIGNS, joined, kind_title, score_text, status_text, step_text, time_text
+from .wording import (
+    STATUS_SIGNS,
+    joined,
+    kind_title,
+    score_text,
+    status_text,
+    step_text,
+    time_text,
+    trial_title,
+)
 
 _INDENT, _TICK, _SIGN = 14, 32, 21
 """Pixels taken by nesting, by the tick box and by an icon."""
@@ -62,12 +71,11 @@ class _RowPainter(QStyledItemDelegate):
         painter.restore()
 
     def _title(self, row: Row, record: RunRecord | None) -> str:
-        """Under its sweep, a trial does without the sweep's name."""
         if record is None:
             return row.heading or ""
         runs = self._view.runs
         sweep = runs.store.records.get(record.sweep or "") if row.nested and not runs.how.group else None
-        return record.name.replace(f"{sweep.name}-", "trial ", 1) if sweep else record.name
+        return trial_title(record, sweep) if sweep else record.name
 
     def _paint_tick(self, painter: QPainter, centre: QPoint, row: Row, record: RunRecord | None) -> None:
         colour = theme.run_colour(record) if record else theme.colour("muted")

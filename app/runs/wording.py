@@ -51,6 +51,11 @@ def time_text(record: RunRecord) -> str:
     return duration_text(record.seconds) if record.seconds else ""
 
 
+def trial_title(trial: RunRecord, sweep: RunRecord) -> str:
+    """Beside its sweep, a trial does without the sweep's name."""
+    return trial.name.replace(f"{sweep.name}-", "trial ", 1)
+
+
 def score_text(record: RunRecord) -> str:
     return "" if record.score is None else number_text(record.score)
 

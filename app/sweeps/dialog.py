@@ -20,6 +20,7 @@ from ..tasks import Background
 from ..widgets.controls import STRETCH, button, column, row, rule, scrolled, tool_button
 from ..widgets.dialogs import ask_save_path, reporting_errors
 from ..widgets.labels import ElidedLabel, Label, as_html
+from ..widgets.placeholder import Placeholder
 
 
 class _Dimension(QWidget):
@@ -90,7 +91,11 @@ class SweepDialog(QDialog):
         buttons = row(button("Save as TOML…", self._save), margin=theme.MARGIN)
         buttons.addWidget(self.message, 1)
         buttons.addLayout(row(button("Cancel", self.reject), self.start))
-        self.setLayout(column(row(space, self.form), rule(), buttons, spacing=0))
+        bar = Placeholder.bar()
+        bar.hide()
+        self._background.busy_changed.connect(bar.setVisible)
+        self._background.busy_changed.connect(self.start.setDisabled)
+        self.setLayout(column(row(space, self.form), bar, rule(), buttons, spacing=0))
 
     def vary(self, key: str, text: str) -> None:
         if key not in self.dimensions:
@@ -125,11 +130,9 @@ class SweepDialog(QDialog):
         self.message.setText(
             str(error if problems is None else SettingsError(self.form.show_problems(problems)))
         )
-        self.start.setEnabled(True)
 
     def _start(self) -> None:
         if plan := self._plan():
-            self.start.setEnabled(False)
             self._background.start(
                 lambda _: launch_sweep(self._workspace, plan), self._started, self._show_error
             )

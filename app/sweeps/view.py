@@ -9,7 +9,7 @@ from ...experiments.sweeps.plan import trials_of
 from .. import theme
 from ..compare.board import Board
 from ..run_state import RunState
-from ..runs.wording import joined
+from ..runs.wording import joined, trial_title
 from ..view import RunView
 from ..widgets.controls import STRETCH, button, card, column, row
 from ..widgets.figure import PaintedFigure
@@ -52,7 +52,7 @@ class SweepView(RunView):
         self.importances = Importances()
         weights = column(Label("Which settings matter", scale="heading"), margin=10)
         weights.addWidget(self.importances, 1)
-        self.board = Board(card(weights))
+        self.board = Board(card(weights), lambda trial: trial_title(trial, state.record))
         self.board.run_requested.connect(state.show_run)
         self.summary = ElidedLabel()
         self.open_best = button(
@@ -69,16 +69,19 @@ class SweepView(RunView):
     def _show(self, trials: list[RunRecord]) -> None:
         info, trials = self.state.record.info, [trial for trial in trials if not trial.trashed]
         if not any(trial.metrics for trial in trials):
-            self.show_empty(
-                "No trial has a score yet", self.state.record.message or "Trials appear here as they run."
-            )
+            if self.state.record.status == "running":
+                self.show_loading("Waiting for the first trial's score…")
+            else:
+                self.show_empty("No trial has a score yet", self.state.record.message)
             return
         best = next((trial for trial in trials if trial.id == info.get("best")), None)
         pruned = sum(bool(trial.info.get("pruned")) for trial in trials)
         failed = sum(trial.status == "failed" for trial in trials)
         self.summary.setText(
             joined(
-                f"Best: {best.name}, {info['metric']} {number_text(best.info['score'])}" if best else "",
+                f"Best: {trial_title(best, self.state.record)}, {info['metric']} {number_text(best.info['score'])}"
+                if best
+                else "",
                 f"{len(trials)} trial{'s' * (len(trials) != 1)}",
                 f"{pruned} pruned" * bool(pruned),
                 f"{failed} failed" * bool(failed),

@@ -256,6 +256,7 @@ class MainWindow(QMainWindow):
         self.runs.rearranged.connect(self._keep_a_run_shown)
         self.runs.ticks_changed.connect(lambda: self.run_page.set_ticked(list(self.runs.ticked)))
         self.run_page.run_requested.connect(self.select)
+        self.run_page.run_requested.connect(lambda: self.sidebar.list.setFocus())
         self.run_page.header.edit_requested.connect(self.acts["relabel"].trigger)
         self.run_page.header.resume_requested.connect(self.acts["resume"].trigger)
         self.commands.run_made.connect(self.show_new_run)
