@@ -76,7 +76,7 @@ def peer(name: str, games: int, seed: int) -> Work:
     environment, checkpoint = pgx.make(CASES[name][0]), set_up(name)[2]
     design, relu = checkpoint.design, jax.nn.relu
     weights = {key: jnp.asarray(array.T) for key, array in checkpoint.weights.items()}
-    # pgx has planes of its own: 2 for Sapwood's 3 in Connect Four, and 17 for its 12 in Go.
+    # pgx has planes of its own: 2 for Sapwood's 8 in Connect Four, and 17 for its 12 in Go.
     stem = weights["stem.convolution.weight"]
     weights["stem.convolution.weight"] = stem[
         :, :, np.arange(environment.observation_shape[2]) % stem.shape[2]

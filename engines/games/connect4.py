@@ -10,6 +10,7 @@ import numpy as np
 
 from ..jit import kernel
 from .game import Game, Position
+from .rules import FIRST
 
 ROWS, COLUMNS = 6, 7
 CELLS = ROWS * COLUMNS
@@ -19,6 +20,7 @@ WINNER = CELLS
 _COLUMN = 0b111111
 _BOTTOM = sum(1 << 7 * column for column in range(COLUMNS))
 _BOARD = _BOTTOM * _COLUMN
+_ODD_ROWS = _BOTTOM * 0b010101
 _BITS = np.array([1 << 7 * column + ROWS - 1 - row for row in range(ROWS) for column in range(COLUMNS)])
 
 
@@ -100,12 +102,32 @@ class ConnectFourRules(NamedTuple):
     def foresee(self, state: np.ndarray, player: int) -> int:
         return _tactics(state, player)[1]
 
+    def features(self, state: np.ndarray, player: int, planes: np.ndarray) -> None:
+        own, taken = _bitboards(state, player)
+        threats, dangers = _completions(own) & ~taken, _completions(own ^ taken) & ~taken
+        drops = (taken + _BOTTOM) & _BOARD
+        # When the board fills up, the odd rows fall to the first player and the even rows to the second.
+        rows = _ODD_ROWS if player == FIRST else _BOARD ^ _ODD_ROWS
+        for cell in range(CELLS):
+            planes[cell, 3] = threats & _BITS[cell] != 0
+            planes[cell, 4] = dangers & _BITS[cell] != 0
+            planes[cell, 5] = drops & _BITS[cell] != 0
+            planes[cell, 6] = rows & _BITS[cell] != 0
+            planes[cell, 7] = player == FIRST
+
 
 class ConnectFour(Game):
     title = "Connect Four"
     players = ("Red", "Yellow")
     look = "drop"
     symmetry = "mirror"
+    feature_names = (
+        "cells that would complete a four",
+        "cells that would complete the opponent's four",
+        "where a disc would land",
+        "odd rows if Red is to move, else even rows",
+        "Red to move",
+    )
 
     def __init__(self) -> None:
         super().__init__(ConnectFourRules(), ROWS, COLUMNS, extra_bytes=1)

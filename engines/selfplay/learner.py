@@ -35,7 +35,7 @@ class Learner:
         # Once glibc has freed a block this large it keeps smaller ones, where it would otherwise hand each
         # step's tensors back to the system and fault them in again, at a sixth of the step's time.
         np.empty(30 << 20, np.uint8)
-        self.optimiser = Optimiser(list(self.network.parameters()), plan.optimiser)
+        self.optimiser = Optimiser(self.network, plan.optimiser)
         if device.type == "cuda":
             self._bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
         else:

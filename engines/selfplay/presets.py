@@ -50,7 +50,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 
     # These follow from the game and the recipe, and have no settings of their own.
     history: bool = False
-    optimiser: Literal["adamw", "sgd"] = "adamw"
+    optimiser: Literal["muon", "adamw", "sgd"] = "adamw"
     value_scale: float = 0.15
     """How much Gumbel search trusts values against priors (the paper's c_scale)."""
     prior_power: float = 1.0
@@ -62,7 +62,10 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 
 # fmt: off
 _GAMES: dict[str, dict[str, Any]] = {
-    "connect4": {"random_opening": 16, "td_lambda": 0.7, "arena_simulations": 32, "rollouts": 200},
+    "connect4": {
+        "random_opening": 16, "td_lambda": 0.7, "optimiser": "muon", "learning_rate": 0.012,
+        "arena_simulations": 32, "rollouts": 200,
+    },
     "go": {
         "simulations": 24, "exploration": 1.1, "random_opening": 0, "blocks": 4, "head": "pooled",
         "batch_size": 128, "value_weight": 3.0, "td_lambda": 0.92, "score_weight": 0.4, "value_scale": 0.25,

@@ -112,3 +112,28 @@ def test_a_checkpoint_file_reads_back_and_damage_is_noticed(untrained, tmp_path)
     path.write_bytes(content.replace(b'"version":"1"', b'"version":"2"'))
     with pytest.raises(InputError, match="newer version"):
         read_checkpoint(path)
+
+
+def test_connect_four_planes_mark_what_their_names_say(planned):
+    game, _, design = planned(game="connect4")
+    random, position = np.random.default_rng(0), game.start()
+    lines = [
+        [(row + step * down, column + step * across) for step in range(4)]
+        for row, column in np.ndindex(6, 7)
+        for down, across in ((0, 1), (1, 0), (1, 1), (1, -1))
+        if row + 3 * down < 6 and 0 <= column + 3 * across < 7
+    ]
+    for _ in range(200):
+        board, expected = position.board, np.zeros((5, 6, 7))
+        for plane, side in enumerate((position.player, -position.player)):
+            for line in lines:
+                if sum(board[cell] == side for cell in line) == 3:
+                    for cell in line:
+                        expected[plane][cell] += board[cell] == 0
+        for move in position.legal_moves:
+            expected[2][game.move_cell(position, move)] = 1
+        expected[3, int(position.player == 1) :: 2] = 1
+        expected[4] = position.player == 1
+        assert np.array_equal(input_planes([position], design)[0, 3:], expected > 0)
+        position = position.play(random.choice(position.legal_moves))
+        position = game.start() if position.finished else position

@@ -9,6 +9,8 @@ from sapwood.engines.selfplay.actor import Actor
 from sapwood.engines.selfplay.encoding import encode_positions
 from sapwood.engines.selfplay.inference import CompiledEvaluator
 from sapwood.engines.selfplay.learner import Learner, scheduled_rate
+from sapwood.engines.selfplay.network import Network
+from sapwood.engines.selfplay.optimiser import Optimiser
 from sapwood.engines.selfplay.players import SearchPlayer, match_points, play_match, varied_openings
 from sapwood.engines.selfplay.replay import Replay
 from sapwood.engines.selfplay.settings import SelfPlaySettings
@@ -134,3 +136,19 @@ def test_settings_that_do_not_fit_are_refused(planned, values, key):
         build_settings(SelfPlaySettings, values)
         planned(**values)
     assert list(refusal.value.problems) == [key]
+
+
+def test_muon_steps_the_tower_as_torch_does(planned):
+    _, _, design = planned(game="connect4", **SMALL)
+    network = Network(design).on(torch.device("cpu"))
+    weights = network.tower[1].convolution.weight
+    start = weights.detach().flatten(1).clone()
+    theirs = torch.nn.Parameter(start.clone())
+    reference = torch.optim.Muon([theirs], 0.01, 0.03, 0.9, adjust_lr_fn="match_rms_adamw")
+    optimiser, random = Optimiser(network, "muon"), torch.Generator().manual_seed(0)
+    for _ in range(3):
+        theirs.grad = torch.randn(start.shape, generator=random)
+        optimiser.descend((weights.flatten(1) * theirs.grad).sum(), 0.01)
+        reference.step()
+    # torch orthogonalises in bfloat16.
+    assert (weights.flatten(1) - theirs).norm() < 0.05 * (theirs - start).norm()
