@@ -8,10 +8,9 @@ from typing import Any
 import msgspec
 import numpy as np
 import safetensors
-import safetensors.numpy
 
 from ..engines.errors import InputError
-from ..engines.files import write_whole
+from ..engines.formats.native import write_arrays
 from ..engines.formats.validation import check_arrays, reporting_damage
 from ..engines.loop import State, Trainer
 
@@ -46,7 +45,7 @@ class Checkpoint:
             for name, part in self._parts.items()
             for key, array in part.state().items()
         }
-        write_whole(self._path, safetensors.numpy.save(arrays, {"mark": msgspec.json.encode(mark).decode()}))
+        write_arrays(self._path, arrays, {"mark": msgspec.json.encode(mark).decode()})
 
     def restore(self) -> Mark:
         """Put the trainer and callbacks back as they were, if there is a checkpoint."""

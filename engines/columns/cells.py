@@ -28,7 +28,9 @@ def without_gaps(text: pl.Series) -> pl.Series:
 
 def without_codes(numbers: pl.Series, missing: Sequence[str] | None) -> pl.Series:
     """Numbers with null for those, such as -999, that the user says stand for a missing value."""
-    codes = pl.Series(missing or (), dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+    if not missing:
+        return numbers
+    codes = pl.Series(missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
     return _without(numbers, numbers.cast(pl.Float64).is_in(codes.to_list())) if len(codes) else numbers
 
 

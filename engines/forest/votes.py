@@ -52,11 +52,18 @@ class Votes:
         """Over the rows that have a vote. Nothing if none has."""
         scored = self._scored()
         target, weight = self.rows.target[scored], _part(self.rows.weight, scored)
-        if len(target):
-            sums = self._sums[:, 1:] if len(self._base) == 2 else self._sums
-            outputs = sums[scored] / self._counts[scored, None] + self._base[0]
-            for name in metric_names(self._schema):
-                yield name, find_metric(name)(target, outputs, weight)
+        if not len(target):
+            return
+        if len(self._base) > 2:
+            # Both metrics need only how each row's own class fared, which spares passes over every class.
+            own = self.rows.target.astype(np.intp)
+            chances = self._sums[np.arange(len(own)), own][scored] / self._counts[scored]
+            for name, outputs in ("error", (self._sums.argmax(axis=1) == own)[scored]), ("logloss", chances):
+                yield name, find_metric(name)(np.ones(len(target)), outputs, weight)
+            return
+        outputs = self._sums[scored, -1] / self._counts[scored] + self._base[0]
+        for name in metric_names(self._schema):
+            yield name, find_metric(name)(target, outputs, weight)
 
     def interval_scores(self, trees: Trees) -> np.ndarray | None:
         scored = self._scored()

@@ -22,7 +22,7 @@ _FEW_WALKS = 1 << 13
 _WALKS_PER_THREAD = 1 << 15
 _WALKS_AT_ONCE = 1 << 17
 _MASK_WALKS, _MASK_ROWS = 1 << 20, 2048
-"""A smaller batch would not repay planning its masks."""
+"""Less work in all would not repay planning masks, nor a smaller batch using them."""
 _PACKED_ROWS, _NODES_PER_ROW = 2048, 32
 """Fewer rows, or larger trees for them, would not repay packing."""
 _PIECE_VALUES = 1 << 22
@@ -38,6 +38,7 @@ class Predictor:
         self._weights = _read_only(np.asarray(weights, np.float64))
         self._base, self._width = np.array(base, np.float64), len(schema.features)
         self._schema, self._absent = schema, 0.0 if schema.absent == "zero" else np.nan
+        self._walks_asked = 0
         self._splits = (
             trees.feature,
             trees.threshold,
@@ -60,7 +61,8 @@ class Predictor:
         if 0 < walks <= _FEW_WALKS and type(matrix) is np.ndarray:
             predict_few(matrix.astype(np.float64, "C"), *self._whole, code, outputs)
             return outputs
-        plan = self._mask_plan if rows >= _MASK_ROWS and walks >= _MASK_WALKS else None
+        self._walks_asked += walks
+        plan = self._mask_plan if rows >= _MASK_ROWS and self._walks_asked >= _MASK_WALKS else None
 
         def fill(piece: np.ndarray, span: slice, threads: int) -> None:
             margins = np.empty((len(piece), len(self._base))) if code or paired else outputs[span]

@@ -26,7 +26,7 @@ _SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space":
 """In order of preference: commas turn up inside values more often than tabs do."""
 _QUOTES = {"double": '"', "single": "'", "none": ""}
 _SAMPLE_ROWS = 200
-_SAMPLE_CELLS = 200_000
+_SAMPLE_CELLS = 50_000
 _BLOCKS_AHEAD = 2
 
 CODE = r"^(?:0\d+|\d{16,})$"

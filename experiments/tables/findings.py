@@ -115,8 +115,9 @@ def _giveaways(task: TableTask) -> list[str]:
     if not chance or (task.classes and chance * len(rows) < 20 + 4 * edges):
         return []
     found = []
+    sample = task.table.frame[rows]
     for name in names:
-        column = task.table.frame[name].gather(rows)
+        column = sample[name]
         is_text = column.dtype == pl.String
         values = numbers_of(column.rank("dense").fill_null(0) if is_text else column)
         order = np.argsort(values, kind="stable")

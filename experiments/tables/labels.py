@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from ...engines.columns.frames import category_codes, category_name
-from ...engines.schema import Label, Reading, check_class_count
+from ...engines.schema import UNSEEN, Label, Reading, check_class_count
 
 
 def numbers_of(column: pl.Series) -> np.ndarray:
@@ -30,7 +30,12 @@ def classes_of(target: pl.Series) -> tuple[Label, ...]:
 
 def class_indices(target: pl.Series, classes: tuple[Label, ...]) -> np.ndarray:
     """(rows,) float64: NaN where the target is missing, and -1 where it is none of the classes."""
-    return category_codes(target, tuple(map(category_name, classes)), Reading(missing=())).to_numpy()
+    known = np.array(classes)
+    if not target.dtype.is_float() or known.dtype.kind not in "if" or (np.diff(known) <= 0).any():
+        return category_codes(target, tuple(map(category_name, classes)), Reading(missing=())).to_numpy()
+    values = numbers_of(target)
+    indices = np.searchsorted(known[:-1], values)
+    return np.where(known[indices] == values, indices, np.where(np.isnan(values), np.nan, UNSEEN))
 
 
 def group_ids(group: pl.Series) -> np.ndarray:

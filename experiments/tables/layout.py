@@ -98,12 +98,12 @@ class _Judge:
     def start(self) -> int:
         """The index of the table's first row."""
         top = self.rows[:40]
-        if known := max(map(self._known, top)):
-            best = next(at for at, cells in enumerate(top) if self._known(cells) == known)
-            if self._is_full(top[best]) and not any(self._is_data(cells) for cells in top[:best]):
-                return best
+        first_data = next((at for at, cells in enumerate(top) if self._is_data(cells)), len(top))
+        known = list(map(self._known, top[: first_data + 1]))
+        if max(known) and self._is_full(top[best := known.index(max(known))]):
+            return best
         full = next((at for at, cells in enumerate(top) if self._is_full(cells)), 0)
-        if self._names_columns(full) and not any(self._is_data(cells) for cells in top[:full]):
+        if self._names_columns(full) and full <= first_data:
             below = self.rows[full + 1 : full + 2]
             # A row of group names repeats them or leaves gaps, and the real names below it do not.
             has_more = below and len(set(below[0]) - {""}) > len(set(top[full]) - {""})

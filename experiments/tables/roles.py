@@ -83,8 +83,13 @@ def _role_of_type(column: pl.Series, is_category: bool) -> Role:
 
 def _unusable(column: pl.Series, is_whole: bool) -> str | None:
     """Why a column is no use as a feature, if it is not. The target has no part in this."""
-    if is_whole and column.head(50).n_unique() == 1 and column.n_unique() == 1:
-        return "empty" if column[0] is None or column[0] != column[0] else "constant"
+    first, last = column[0], column[-1]
+    if (
+        is_whole
+        and (first == last or first != first)
+        and column.head(50).n_unique() == column.n_unique() == 1
+    ):
+        return "empty" if first is None or first != first else "constant"
     if column.count() < _LEAST_ROWS:
         return None
     if column.dtype == pl.String:

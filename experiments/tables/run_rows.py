@@ -2,7 +2,9 @@
 
 import os
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,13 +12,15 @@ from ...engines.errors import InputError
 from ..run import Run
 from . import run_files
 from .attached import attached_rows, spare_columns
-from .conforming import Conforming, ExtraColumnError
+from .conforming import Conforming, ExtraColumnError, encoded_features
 from .engine import Engine
-from .opening import fingerprint
+from .opening import fingerprint, text_size
+from .reader import SMALL_BYTES
 from .run_files import DataChangedError
 from .run_tables import RunTables, load_tables
 from .settings import ReadSettings, TableSettings
 from .streaming import StreamedTables
+from .table import joined
 from .task import Rows
 from .validation import ValidationOutputs, held_out_outputs, prior_of
 
@@ -47,6 +51,18 @@ def run_rows(run: Run, split: str = "valid") -> Rows:
         split, schema, None if (folded and split == "valid") or (refitted and split == "train") else 0
     )
     return replace(rows, seen=split == "train" or (split == "valid" and (refitted or folded)))
+
+
+def some_features(run: Run) -> Any:
+    """Encoded rows to try a model on: those that it was judged by, or the first of a table that is slow to read."""
+    if (
+        not run.kind.sections
+        or text_size((settings := run.config.section(TableSettings)).data) <= SMALL_BYTES
+    ):
+        return run_rows(run, [*splits_of(run), "valid"][0]).dataset.features
+    schema = run_files.current_model(run).schema
+    batches = Conforming.open(settings.data, schema, settings).batches({})
+    return encoded_features(schema, joined([batch for batch, _ in islice(batches, 2)]))
 
 
 def validation_outputs(run: Run, step: int | None = None) -> ValidationOutputs:

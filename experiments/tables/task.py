@@ -142,9 +142,10 @@ class TableTask:
         return Schema(features, self.task, self.target, self.classes, self.settings.absent, named, reading)
 
     def rows(self, schema: Schema, chosen: np.ndarray) -> Rows:
+        """`chosen` holds row numbers, rising."""
         table = self.table
         sparse = None if table.sparse is None else table.sparse[chosen]
-        batch = Batch(table.frame[chosen], table.lines[chosen], 1, sparse)
+        batch = Batch(_picked(table.frame, chosen), table.lines[chosen], 1, sparse)
         return self.encoded(schema, batch, table.place_of_line)
 
     def dataset(self, schema: Schema, chosen: np.ndarray) -> Dataset:
@@ -155,9 +156,10 @@ class TableTask:
         features = np.empty((len(chosen), len(schema.features)))
         for start in range(0, len(chosen), size):
             part = chosen[start : start + size]
-            features[start : start + size] = self._features(schema, Batch(self.table.frame[part], part, 1))
-        labels = pl.DataFrame(
-            [self.table.frame[name].gather(chosen) for name in self.roles.columns(*_LABELS)]
+            batch = Batch(_picked(self.table.frame, part), part, 1)
+            features[start : start + size] = self._features(schema, batch)
+        labels = _picked(
+            pl.DataFrame([self.table.frame[name] for name in self.roles.columns(*_LABELS)]), chosen
         )
         return self._labelled(schema, features, labels, self.table.lines[chosen], self.table.place_of_line)
 
@@ -221,3 +223,12 @@ class TableTask:
             group_ids(frame[group]) if group and group in frame else None,
             np.column_stack(bases) if bases else None,
         )
+
+
+def _picked(frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
+    """For rising rows. Filtering a frame that was read in blocks is several times quicker than gathering."""
+    if not len(rows):
+        return frame.clear()
+    wanted = np.zeros(rows[-1] - rows[0] + 1, bool)
+    wanted[rows - rows[0]] = True
+    return frame.slice(int(rows[0]), len(wanted)).filter(wanted)

@@ -8,13 +8,13 @@ import polars as pl
 import pytest
 
 from sapwood.engines.errors import InputError
-from sapwood.engines.metrics import logloss
+from sapwood.engines.metrics import logloss, pinball
 from sapwood.experiments import control
 from sapwood.experiments.config import make_config
 from sapwood.experiments.context import RunContext
 from sapwood.experiments.tables.prediction import Prediction
+from sapwood.experiments.tables.run_files import DataChangedError
 from sapwood.experiments.tables.run_rows import (
-    DataChangedError,
     attach_table,
     run_rows,
     splits_of,
@@ -108,6 +108,13 @@ def test_test_rows_have_no_effect_on_the_model(train, table, data):
     assert changed.schema == run.model_at().schema
 
 
+def test_the_test_rows_are_scored_with_the_runs_own_quantile(train):
+    run = train(target="a", objective="quantile", quantile=0.9, test_fraction=0.2)
+    held = run_rows(run, "test")
+    expected = pinball(held.dataset.target, run.model_at().predict(held.frame), quantile=0.9)
+    assert run.record.metrics["test/pinball"].last == pytest.approx(expected)
+
+
 def test_folds_give_a_mean_curve_honest_outputs_and_a_model_of_all_rows(train):
     run = train(folds=4)
     mean, best = run.series("valid/logloss"), run.record.best_step
@@ -148,6 +155,20 @@ def test_refitting_a_finished_run_trains_on_all_rows_and_keeps_evaluation_honest
     model = run.model_at()
     assert (model.steps, model.trees.rows[0], run_rows(run).seen) == (best, 400, True)
     np.testing.assert_array_equal(validation_outputs(run, 2).outputs, before.outputs)
+
+
+@pytest.mark.parametrize("budget", [3, 30])
+def test_a_new_budget_does_not_move_a_refit_under_way(budget, train, monkeypatch):
+    def attend(context, attend=RunContext.attend):
+        if (context.run.folder / "validation.safetensors").exists() and context.step == 2:
+            context.config = context.config.changed({"n_estimators": budget})
+        steps.append(context.step)
+        attend(context)
+
+    steps = []
+    monkeypatch.setattr(RunContext, "attend", attend)
+    run = train("forest", n_estimators=10, refit=True)
+    assert (run.model_at().steps, max(steps)) == (10, 10)
 
 
 @pytest.mark.parametrize("values", [{}, {"folds": 2}, {"refit": True}])
