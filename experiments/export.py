@@ -144,10 +144,10 @@ def _export_table_model(
 
 def _validation_rows(run: Run) -> tuple[Any, str]:
     """The encoded rows for the proof, or None and why there are none."""
-    from .tables.run_rows import run_rows, splits_of
+    from .tables.run_rows import some_features
 
     try:
-        return run_rows(run, [*splits_of(run), "valid"][0]).dataset.features, ""
+        return some_features(run), ""
     except InputError as error:
         return None, f"The check used no real rows. {error}"
 

@@ -1,8 +1,10 @@
 """The commands that move models and runs in and out of a workspace."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -28,7 +30,9 @@ def export(
     with waiting("Reading the model") as say:
         from ...experiments.export import export_run, format_of
 
-        report = export_run(Workspace().run(run), format or format_of(output), output, at, say)
+        format = format or format_of(output)
+        with _without_optional_imports() if format in ("xgboost", "lightgbm") else nullcontext():
+            report = export_run(Workspace().run(run), format, output, at, say)
     print(report)
 
 
@@ -58,3 +62,15 @@ def import_(
         file=sys.stderr,
     )
     print(run.id)
+
+
+@contextmanager
+def _without_optional_imports() -> Iterator[None]:
+    """XGBoost and LightGBM spend most of a second importing these if they can, and the proof needs neither."""
+    hidden: dict[str, Any] = {name: None for name in ("sklearn", "pandas") if name not in sys.modules}
+    sys.modules.update(hidden)
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]

@@ -1,6 +1,7 @@
 """The commands that read a table: to describe it, to predict for it, or to find it again."""
 
 import os
+import shutil
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -151,43 +152,31 @@ def _model_named(name: str) -> "TableModel":
 
 
 def _print_description(found: "Description") -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from rich.cells import cell_len, set_cell_size
 
-    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)
-    table = Table("Column", "Role", "Missing", "Histogram", "Values", box=None, pad_edge=False)
-    table.columns[2].justify = "right"
-    table.columns[0].max_width = console.width // 4
-    table.columns[4].ratio, table.expand = 1, True
+    rows = [["Column", "Role", "Missing", "Histogram", "Values"]]
     for column in found.columns:
         tallest = max(column.bars, default=1)
         bars = "".join(_BARS[-(-8 * count // tallest)] for count in column.bars)
         role = f"{column.role} ({column.reason})" if column.reason else column.role
-        missing = f"{max(column.missing, 0.001):.1%}" if column.missing else ""
-        cells = (column.name, role, missing, "" if console.options.ascii_only else bars, column.values)
-        table.add_row(
-            *(
-                Text(
-                    _printable(cell, console.encoding),
-                    no_wrap=True,
-                    overflow="ellipsis" if console.encoding == "utf-8" else "crop",
-                )
-                for cell in cells
-            ),
-            style="dim" if column.role == "ignored" else None,
-        )
-    console.print(_printable(f"{found.file}: {found.summary}", console.encoding) + "\n", soft_wrap=True)
-    console.print(table)
+        missing = f"{max(column.missing, 0.001):7.1%}" if column.missing else ""
+        rows.append([_printable(column.name), role, missing, bars, _printable(column.values)])
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
+    widths = [min(room // 4, max(cell_len(row[at]) for row in rows)) for at in range(4)]
+    widths.append(max(8, room - sum(widths) - 8))
+    print(_printable(f"{found.file}: {found.summary}"), end="\n\n")
+    for row in rows:
+        cells = zip(row, widths, strict=True)
+        fitted = (set_cell_size(c, w - 1) + "…" if cell_len(c) > w else set_cell_size(c, w) for c, w in cells)
+        print("  ".join(fitted).rstrip())
     lines = [f"{'Warning' if finding.warning else 'Note'}: {finding.text}" for finding in found.findings]
     if found.column_count > len(found.columns):
         lines.insert(0, f"… and {found.column_count - len(found.columns):,} more columns.")
     if found.target is None:
         lines.append("Add target=COLUMN to check the table for that target.")
-    console.print("", *(_printable(line, console.encoding) for line in lines), sep="\n", soft_wrap=True)
+    print("", *map(_printable, lines), sep="\n")
 
 
-def _printable(text: str, encoding: str) -> str:
-    """Text that cannot steer the terminal, in characters that it can show."""
-    shown = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-    return shown.encode(encoding, "replace").decode(encoding)
+def _printable(text: str) -> str:
+    """Text that cannot steer the terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

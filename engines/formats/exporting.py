@@ -21,7 +21,6 @@ from .graphviz import write_dot
 from .lightgbm_writing import lightgbm_usage, run_lightgbm, write_lightgbm
 from .loading import load_model
 from .native import write_model
-from .onnx_model import onnx_usage, run_onnx, write_onnx
 from .probes import make_probes, with_real_dates
 from .python_file import python_usage, run_python, write_python
 from .report import TOLERANCE, ExportReport, MismatchError, Proof
@@ -66,9 +65,20 @@ def _dot_usage(model: TableModel, path: Path) -> list[str]:
     return [f"dot -Tsvg -O {shlex.quote(str(path.absolute()))}  # one picture for each tree"]
 
 
+def _for_onnx(function: str) -> Callable[..., Any]:
+    """Importing onnx takes longer than most exports do."""
+    return lambda *given: getattr(importlib.import_module(".onnx_model", __package__), function)(*given)
+
+
 _FORMATS = {
     "sapwood": _Format(write_model, _sapwood_usage, _run_sapwood),
-    "onnx": _Format(write_onnx, onnx_usage, run_onnx, "onnxruntime", takes_dates=True),
+    "onnx": _Format(
+        _for_onnx("write_onnx"),
+        _for_onnx("onnx_usage"),
+        _for_onnx("run_onnx"),
+        "onnxruntime",
+        takes_dates=True,
+    ),
     "xgboost": _Format(write_xgboost, xgboost_usage, run_xgboost, "xgboost", float32=True),
     "lightgbm": _Format(write_lightgbm, lightgbm_usage, run_lightgbm, "lightgbm"),
     "python": _Format(write_python, python_usage, run_python, "numpy", takes_dates=True),
