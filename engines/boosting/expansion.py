@@ -5,7 +5,7 @@ both. One thread does all that for a small node. A large one is shared out, stag
 """
 
 from ..trees.intrinsics import mix, shift
-from .growth import NONE, Choice, Growth, Job, best_value, count_rows
+from .growth import NONE, SPARSE, Choice, Growth, Job, best_value, count_rows
 from .histograms import build_histogram
 from .routing import splits_last
 from .structs import call, routine
@@ -69,6 +69,8 @@ def _complete(growth: Growth, job: Job, first: int, stop: int, choices: Choice, 
             part = shift(growth.histograms, (job.spare_slot + piece) * size)
             for cell in range(begin, end):
                 built[cell] += part[cell]
+        if growth.table.storage != SPARSE:
+            call(growth.finish_histogram, growth, built, first, last)
         if job.divide:
             sibling = shift(growth.histograms, growth.nodes[job.node].slot * size)
             for cell in range(begin, end):

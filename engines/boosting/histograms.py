@@ -14,7 +14,11 @@ _ROWS_AT_ONCE = 2048
 
 @routine
 def build_histogram(growth: Growth, node: int, slot: int, piece: int, pieces: int) -> None:
-    """Fill a slot from one of `pieces` equal parts of a node's rows."""
+    """Fill a slot from one of `pieces` equal parts of a node's rows.
+
+    A sparse histogram is finished here, since it needs its own total. A dense one is left for the search, which
+    finishes each stretch while it is in the cache.
+    """
     histogram = shift(growth.histograms, slot * growth.slot_size)
     for cell in range(growth.slot_size):
         histogram[cell] = 0
@@ -35,7 +39,8 @@ def build_histogram(growth: Growth, node: int, slot: int, piece: int, pieces: in
             )
         first -= length
         stop -= length
-    call(growth.finish_histogram, growth, histogram)
+    if growth.table.storage == SPARSE:
+        call(growth.finish_histogram, growth, histogram, 0, growth.features)
 
 
 @routine
@@ -65,9 +70,9 @@ def accumulate_bytes(growth: Growth, rows: UInt32s, count: int, histogram: Int64
 
 
 @routine
-def finish_dense(growth: Growth, histogram: Int64s) -> None:
+def finish_dense(growth: Growth, histogram: Int64s, first: int, stop: int) -> None:
     """`finish_any` for narrow cells that are padded to whole vectors."""
-    for feature in range(growth.features):
+    for feature in range(first, stop):
         running_sums(shift(histogram, growth.offsets[feature]), (growth.bins[feature] + 15) // 16 * 2)
 
 
@@ -120,12 +125,12 @@ def accumulate_any(growth: Growth, rows: UInt32s, count: int, histogram: Int64s)
 
 
 @routine
-def finish_any(growth: Growth, histogram: Int64s) -> None:
+def finish_any(growth: Growth, histogram: Int64s, first: int, stop: int) -> None:
     """Turn sums into running sums. What a sparse feature's entries leave over belongs to its absent bin."""
     width, offsets, sparse = growth.cell_width, growth.offsets, growth.table.storage == SPARSE
     for lane in range(width):
         total = histogram[offsets[growth.features] * width + lane]
-        for feature in range(growth.features):
+        for feature in range(first, stop):
             cells, bins = shift(histogram, offsets[feature] * width + lane), growth.bins[feature]
             running = 0
             for code in range(bins):
@@ -137,9 +142,9 @@ def finish_any(growth: Growth, histogram: Int64s) -> None:
 
 
 @routine
-def finish_sparse(growth: Growth, histogram: Int64s) -> None:
-    """`finish_any` for narrow cells, with no loop per feature: most have a few bins, and its end mispredicts."""
-    cells, last_cells = growth.offsets[growth.features], growth.last_cells
+def finish_sparse(growth: Growth, histogram: Int64s, first: int, stop: int) -> None:
+    """`finish_any` for all the features' narrow cells at once. A loop over each one's few bins would mispredict."""
+    cells, last_cells = growth.offsets[stop], growth.last_cells
     total, before = histogram[cells], 0
     running_sums(histogram, (cells + 7) // 8)
     for cell in range(cells):

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..jit import kernel
 from ..schema import Schema
 from ..threads import even_ranges, spread
-from .intrinsics import count_reached, shift
+from .intrinsics import count_reached, float_bits, shift
 from .precision import portable_cuts
 
 MISSING_BIN = 0
@@ -105,7 +105,7 @@ def bin_dense(matrix: np.ndarray, bins: Bins, threads: int = 1) -> DenseCodes:
     dtype = np.dtype(np.uint8 if counts.max() <= 256 else np.uint16)
     padded = 1 << (features - 1).bit_length()
     by_row = aligned_zeros((rows, padded if padded * dtype.itemsize <= _CACHE_LINE else features), dtype)
-    by_column = np.empty((features, rows), dtype)
+    by_column = np.zeros((features, rows), dtype)
     lower = _lower_edges(bins, matrix.dtype)
     if dtype == np.uint8:
         fine = aligned_zeros((features, 256), matrix.dtype)
@@ -301,30 +301,46 @@ def _fill_bytes(piece: Any, first_row: int, coarse: Any, fine: Any, by_row: Any,
 
 
 @kernel
-def _search(lower: Any, count: int, value: float) -> int:
-    """The last of `count` bins whose lower edge the value reaches, or 0."""
-    code = 0
-    while count > 1:
-        half = count >> 1
-        code += half * (lower[code + half] <= value)
-        count -= half
-    return code
+def _top_bit(count: int) -> int:
+    """The highest bit that the number of one of `count` bins can have."""
+    return (float_bits(np.float32(count - 1)) >> 23) - 127
+
+
+@kernel
+def _try_bit(lower: Any, count: int, value: float, code: int, bit: int) -> int:
+    """A step of binary search: set a bit of the code if the value reaches that bin's lower edge.
+
+    It has no choice between two indices, which LLVM would turn into a branch. Past the last bin it reads the
+    missing bin's edge, which no value reaches.
+    """
+    probe = code | 1 << bit
+    return code | np.int64(lower[probe & (probe - count) >> 63] <= value) << bit
 
 
 @kernel
 def _fill_words(piece: Any, first_row: int, starts: Any, lower: Any, by_row: Any, by_column: Any) -> None:
-    for feature in range(piece.shape[1]):
-        edges, count = shift(lower, starts[feature]), starts[feature + 1] - starts[feature]
-        for row in range(piece.shape[0]):
-            code = _search(edges, count, piece[row, feature])
-            by_row[first_row + row, feature] = code
-            by_column[feature, first_row + row] = code
+    """Rows are searched side by side, so that no step waits for the one before. `by_column` starts as zeros."""
+    rows, features = piece.shape
+    width = by_row.shape[1]
+    for start in range(0, rows, 128):
+        length = min(128, rows - start)
+        for feature in range(features):
+            edges, count = shift(lower, starts[feature]), starts[feature + 1] - starts[feature]
+            values = shift(piece, start * features + feature)
+            across = shift(by_row, (first_row + start) * width + feature)
+            down = shift(by_column, feature * by_column.shape[1] + first_row + start)
+            for bit in range(_top_bit(count), -1, -1):
+                for row in range(length):
+                    down[row] = _try_bit(edges, count, values[row * features], np.int64(down[row]), bit)
+            for row in range(length):
+                across[row * width] = down[row]
 
 
 @kernel
 def _fill_entries(values: Any, features: Any, starts: Any, lower: Any, codes: Any) -> None:
     for entry in range(len(codes)):
         start = starts[features[entry]]
-        codes[entry] = start + _search(
-            shift(lower, start), starts[features[entry] + 1] - start, values[entry]
-        )
+        count, code = starts[features[entry] + 1] - start, np.int64(0)
+        for bit in range(_top_bit(count), -1, -1):
+            code = _try_bit(shift(lower, start), count, values[entry], code, bit)
+        codes[entry] = start + code
