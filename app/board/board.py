@@ -49,7 +49,7 @@ _ARROWS = {
     Qt.Key.Key_Up: (-1, 0),
     Qt.Key.Key_Down: (1, 0),
 }
-_MARK_INK = QColor("#10181c")
+_MARK_INK, _WON_INK = QColor("#10181c"), QColor("#d6403a")
 
 
 @dataclass(frozen=True)
@@ -147,8 +147,10 @@ class Board(QWidget):
                     self._paint_ownership(painter, grid, position, self.ownership)
                 self._paint_last_move(painter, grid, position)
                 if won := winning_line(position):
-                    ink = looks.ink_on(position.game.look, int(position.board[won[0]]))
-                    painter.setPen(QPen(ink, min(5.0, grid.unit * 0.09), c=Qt.PenCapStyle.RoundCap))
+                    look = position.game.look
+                    # A dark line over white stones would pass for one of the board's own.
+                    ink = _WON_INK if look == "stones" else looks.ink_on(look, int(position.board[won[0]]))
+                    painter.setPen(QPen(ink, min(5.0, grid.unit * 0.14), c=Qt.PenCapStyle.RoundCap))
                     painter.drawLine(grid.centre(*won[0]), grid.centre(*won[-1]))
                 self._paint_choices(painter, grid, position)
                 for mark in self.marks:
@@ -261,7 +263,7 @@ class Board(QWidget):
                 QRectF(area.left(), area.top() + side * 0.52, side, side * 0.32), middle, mark.detail
             )
         else:
-            painter.setFont(looks.pixel_font(side * (0.5 if len(mark.text) < 3 else 0.37), bold=True))
+            painter.setFont(looks.pixel_font(side * min(0.5, 1.15 / max(1, len(mark.text))), bold=True))
             painter.drawText(area, middle, mark.text)
 
     def _point_at(self, cell: Cell | None) -> None:
@@ -307,7 +309,9 @@ class Board(QWidget):
             self.stepped.emit(notches)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
-        self._set_typing(event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason))
+        # A stack of pages gives these reasons too when it turns, so the window must also have seen the Tab key.
+        tabbed = event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
+        self._set_typing(tabbed and self.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange))
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
         self._set_typing(False)

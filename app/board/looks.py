@@ -120,7 +120,7 @@ def _paint_lines(painter: QPainter, area: QRectF, unit: int, ink: QColor) -> Non
 def _paint_dots(painter: QPainter, grid: Grid, places: Sequence[tuple[float, float]], ink: QColor) -> None:
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(ink)
-    radius = min(3.5, max(1.5, grid.unit * 0.1))
+    radius = min(3.5, max(2.2, grid.unit * 0.1))
     for place in places:
         centre = grid.centre(*place)
         painter.drawEllipse(

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFocusEvent
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from ...experiments.control import UntrustedCodeError
@@ -26,6 +25,7 @@ class NetworkView(RunView):
         self.pane = pane
         # Buttons take no focus from a click, so any click that is not in a field leaves the keys with the board.
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setFocusProxy(pane.board)
         self.network: LoadedNetwork | None = None
         self.reading = Background(self)
         self._pinned = state.pinned
@@ -103,13 +103,6 @@ class NetworkView(RunView):
         super().shutdown()
         self.reading.cancel()
 
-    def focusInEvent(self, event: QFocusEvent) -> None:
-        self._focus_board()
-
-    def _focus_board(self) -> None:
-        if self.hasFocus() and self.pane.board.isVisible():
-            self.pane.board.setFocus()
-
     def _receive(self, network: LoadedNetwork | UntrustedCodeError, prepared: Any) -> None:
         if isinstance(network, UntrustedCodeError):
             self.show_empty(
@@ -118,8 +111,7 @@ class NetworkView(RunView):
             return
         if self.network is None:
             self.network = network
-            self.begin(network, prepared)
-            return self._focus_board()
+            return self.begin(network, prepared)
         if not network.same_as(self.network):
             self.network = network
         self.use_network(self.network)

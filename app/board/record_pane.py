@@ -97,7 +97,7 @@ class RecordPane(QWidget):
         """Call after changing any turn's value."""
         assert self.turn
         self.graph.show_turn(self.turn)
-        self.show_balance(self.turn.value)
+        self.show_balance(None if self.turn.position.finished else self.turn.value)
 
     def show_balance(self, value: float | None) -> None:
         """Say who is ahead, given a value from the first player's side."""

@@ -54,7 +54,8 @@ class ValueGraph(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(theme.blend(theme.colour("raised"), theme.colour("faint"), 0.22))
+            # Both black and white must show on it.
+            painter.setBrush(theme.blend(theme.colour("raised"), theme.colour("faint"), 0.45))
             painter.drawRoundedRect(self.rect(), 5, 5)
             middle = area.center().y()
             if points:
@@ -62,15 +63,14 @@ class ValueGraph(QWidget):
                 for player, top in ((1, 0), (-1, middle)):
                     painter.setClipRect(QRectF(0, top, self.width(), middle))
                     painter.setBrush(side_colour(game.look, player))
-                    painter.setOpacity(0.8)
                     painter.drawPolygon(shape)
                 painter.setClipping(False)
-                painter.setOpacity(1)
             painter.setPen(QPen(theme.colour("faint"), 1))
             painter.drawLine(QLineF(area.left(), middle, area.right(), middle))
             painter.setPen(QPen(theme.colour("muted"), 1))
             painter.drawPolyline(points)
             painter.setFont(theme.font(0.78))
+            painter.setPen(theme.colour("text"))
             # Games start level, which leaves the corners on the left free.
             for player, edge in ((1, Qt.AlignmentFlag.AlignTop), (-1, Qt.AlignmentFlag.AlignBottom)):
                 painter.drawText(area.adjusted(4, -4, 0, 4), edge, game.player_name(player))

@@ -62,16 +62,18 @@ def analyze(
     thinker.check_room(simulations)
     if caveat := network.caveat(asked[-1].game):
         print(caveat, file=sys.stderr)
-    with waiting("Searching") as say:
-        for number, position in enumerate(asked, 1):
+    for number, position in enumerate(asked, 1):
+        with waiting(f"Searching position {number:,} of {len(asked):,}") as say:
             thinker.restart(position)
             while thinker.think_briefly(simulations):
-                say(f"Position {number:,} of {len(asked):,}: {thinker.simulations:,} simulations")
-            report = thinker.report()
-            text = msgspec.json.encode(report_facts(report)).decode() if as_json else _report_text(report)
-            print(text, flush=True)
-        if tree:
-            say(f"Saving {tree.name}")
+                say(thinker.simulations / simulations)
+        report = thinker.report()
+        print(
+            msgspec.json.encode(report_facts(report)).decode() if as_json else _report_text(report),
+            flush=True,
+        )
+    if tree:
+        with waiting(f"Saving {tree.name}"):
             save_tree(thinker, tree)
 
 

@@ -50,9 +50,7 @@ class OpeningsPage(QWidget):
         picked = self.openings.lines[place] if self.openings and place is not None else None
         self.openings = found = popular_openings(games, game, self.length.value())
         names = [" ".join(map(game.move_text, line)) for line in found.lines]
-        self.summary.setText(
-            f"{found.games:,} self-play games with no random start. Mirror images count as one."
-        )
+        self.summary.setText(f"{found.games:,} self-play games. Mirror images count as one.")
         self.plot.item.clear()
         top, taken = max(1.0, 105 * found.shares.max(initial=0)), []
         # Labels are stacked from the bottom, so that they stay in the order of their lines.

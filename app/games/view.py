@@ -56,7 +56,10 @@ class GamesView(NetworkView):
             self.pane.tools.addWidget(widget)
         self._browser = QStackedWidget()
         self._browser.addWidget(self.list)
-        right = column(row(self.page, STRETCH, self.live, *self._sgf, spacing=4), spacing=6)
+        progress = ElidedLabel(tone="muted")
+        self.reviewing.progressed.connect(lambda _, text: progress.setText(text))
+        self.reviewing.busy_changed.connect(lambda busy: progress.setText("Preparing the search…" * busy))
+        right = column(row(self.page, progress, STRETCH, self.live, *self._sgf), spacing=6)
         right.addWidget(self.note)
         right.addWidget(self._browser, 1)
         layout = row(self.pane, right, margin=theme.MARGIN, spacing=16)
@@ -91,7 +94,11 @@ class GamesView(NetworkView):
     def use_network(self, network: LoadedNetwork) -> None:
         active = self.state.record.active
         self.live.setVisible(active)
-        self.live.setChecked(self.live.isChecked() and active)
+        if self.live.isChecked() and not active:
+            # The game that was being watched will never end, so the newest stored one takes its place.
+            self.live.setChecked(False)
+            self.title.clear()
+            self._listed = None
         self._list_games()
 
     def shutdown(self) -> None:
@@ -182,7 +189,7 @@ class GamesView(NetworkView):
 
         def work(task: Task) -> None:
             for found in zip(turns, review(network, positions), strict=True):
-                task.check()
+                task.progress(text=f"Judging move {found[0].number} of {turns[-1].number}…")
                 task.deliver(note, found)
 
         self.reviewing.start(work)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QWidget
 
-from ...experiments.play.contest import STRENGTHS, Contest, consider
+from ...experiments.play.contest import STRENGTHS, Contest, consider, courteous_move
 from ...experiments.play.kept_work import keep_contest, kept_contest
 from ...experiments.play.networks import LoadedNetwork, warm_up
 from ...experiments.play.positions import refusal_text
@@ -204,12 +204,12 @@ class PlayView(NetworkView):
 
     def _reply(self, report: NodeReport) -> None:
         assert self.contest
-        assert report.best is not None
+        move = courteous_move(report)
+        assert move is not None
         self.contest.end.value = report.first_player_value
-        self.contest.play(report.best)
-        self.contest.end.value = (
-            report.rows[0].value * report.position.player if report.rows[0].visits else None
-        )
+        self.contest.play(move)
+        if (searched := report.row(move)) and searched.visits:
+            self.contest.end.value = searched.value * report.position.player
         self._go_on()
 
     def _play(self, move: int | None) -> None:
@@ -276,7 +276,7 @@ class PlayView(NetworkView):
         self.resign.setEnabled(not contest.over)
 
         def chances(at: int) -> str:
-            value = turns[at].value
+            value = None if turns[at].position.finished else turns[at].value
             return "" if value is None else f"{win_share(value * contest.person):.0%}"
 
         columns = [

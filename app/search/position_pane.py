@@ -57,6 +57,7 @@ class PositionPane(RecordPane):
             named = "" if self.balance.text().startswith(leader) else f"{leader} "
             self.balance.setText(f"{self.balance.text()}, {named}+{abs(report.lead):.1f} points")
         self.ownership.setVisible(report.ownership is not None)
+        self.pass_button.setEnabled(game.pass_move in report.position.legal_moves)
         self._draw()
 
     def preview(self, move: int | None) -> None:
@@ -85,7 +86,9 @@ class PositionPane(RecordPane):
         assert self.turn
         # The pointer still rests on the move just played, whose line would hide the new candidates.
         self.report, self._previewed, self._trail = None, None, ()
-        self.pass_button.setVisible(self.turn.position.game.can_pass)
+        position = self.turn.position
+        self.pass_button.setVisible(position.game.can_pass)
+        self.pass_button.setEnabled(position.game.pass_move in position.legal_moves)
 
     def _on_click(self, row: int, column: int) -> None:
         position = self.board.position

@@ -36,6 +36,7 @@ from .step_bar import StepBar
 from .tree_canvas import TreeCanvas
 
 ANALYSE, STEP, LEARNING = range(3)
+_REPLAYED_AT_ONCE = 200
 
 
 class SearchView(NetworkView):
@@ -217,7 +218,9 @@ class SearchView(NetworkView):
             self.steps.moment if self.mode.index == STEP else None,
         )
         if self.frame is None:
-            self.status.setText("Preparing the search. The first time, it is compiled…")
+            self.status.setText("Preparing. The first time, it compiles…")
+        elif request.moment and request.moment.simulation > _REPLAYED_AT_ONCE:
+            self.status.setText(f"Going to simulation {request.moment.simulation:,}…")
 
         def work(task: Task) -> None:
             for frame in inspector.frames(request, task.check):
@@ -274,7 +277,11 @@ class SearchView(NetworkView):
     def _on_mode_changed(self, mode: int) -> None:
         assert self.network
         learning = mode == LEARNING
+        self.setFocusProxy(None if learning else self.pane.board)  # pyright: ignore[reportArgumentType]
         if learning:
+            if self.pane.board.hasFocus():
+                # Hiding the board would otherwise light up the next button.
+                self.pane.board.clearFocus()
             self._learning_page().open_pins(Pin.of(self.network.game.start()))
         if self.learning:
             self.learning.background.cancel()

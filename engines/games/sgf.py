@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+import chardet
 from sgfmill import sgf, sgf_grammar
 
 from ..errors import InputError
@@ -67,7 +67,9 @@ def read_sgf(path: Path) -> SgfGame:
         if declared := re.search(rb"(?<![A-Za-z])CA\[([\w-]+)\]", content):
             text = content.decode(declared[1].decode(), "replace")
         else:
-            text = str(charset_normalizer.from_bytes(content).best() or "")
+            text = content.decode(
+                chardet.detect(content, max_bytes=LARGEST_FILE)["encoding"] or "utf-8", "replace"
+            )
         return parse_sgf(text)
     except (ValueError, LookupError) as error:
         raise InputError(f"Cannot open {path.name} as an SGF game: {error}.") from error

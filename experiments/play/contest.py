@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 STRENGTHS = {"Instinct": 0, "Quick": 16, "Steady": 200, "Strong": 1600, "Deep": 12_800}
 """Simulations a move. With none, it plays the move with the highest prior."""
 
+_LOST = -0.6
+
 
 @dataclass
 class Contest:
@@ -92,6 +94,20 @@ class Contest:
         if passing in position.legal_moves and (ending := position.play(passing)).finished:
             return f"{opponent} passed. If you pass too, the game ends as it stands: {result_text(ending)}."
         return f"{opponent} passed."
+
+
+def courteous_move(report: NodeReport) -> int | None:
+    """The best move, or a pass in answer to a pass once the result is clear and no point is left to gain.
+
+    The search alone would go on filling the board, because the network's guess at a won game can be a little
+    above the worth of ending it.
+    """
+    position, passing = report.position, report.position.game.pass_move
+    if report.ownership is None or passing is None or passing not in position.legal_moves:
+        return report.best
+    result, hoped = position.play(passing).result, report.ownership * position.player > 0.5
+    decided = result == position.player or (result == -position.player and report.value < _LOST)
+    return passing if decided and (position.territory[hoped] == position.player).all() else report.best
 
 
 def consider(

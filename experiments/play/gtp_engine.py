@@ -12,6 +12,7 @@ import numpy as np
 from ...engines.errors import InputError
 from ...engines.games.game import Position
 from ...engines.games.registry import make_game
+from .contest import courteous_move
 from .gtp_server import Command, Stream
 from .networks import LoadedNetwork
 from .positions import board_text, open_to, result_code
@@ -118,13 +119,13 @@ class GtpEngine:
 
     def _verdict(self) -> str:
         report = self._thinker.report()
-        if report.best is None:
+        if (move := courteous_move(report)) is None:
             return "pass"
         # A handicap is not a reason to give up.
         under_way = len(self._positions) > self._game.cells // 2
         if self._may_resign and under_way and report.value < self._hopeless:
             return "resign"
-        return self._game.move_text(report.best)
+        return self._game.move_text(move)
 
     def _choose(self, player: int) -> str:
         list(self._search(player, math.inf))

@@ -30,7 +30,7 @@ def shoot(studio: Any) -> None:
     search.settings.leaves.setValue(4)
     search.mode.set_index(STEP)
     studio.settle()
-    search.steps.seek(Moment(8, SELECT))
+    search.steps.seek(Moment(4, SELECT))
     studio.until(lambda: not search.searching.busy)
     while (search.frame.step.moment.phase, len(search.frame.step.trails)) != (SELECT, 3):
         search.steps.forward.click()

@@ -107,3 +107,12 @@ def test_any_move_opens_in_search(open_window, player_run, until):
     search = page.views["Search"]
     assert until(lambda: search.frame).root.position.moves == games.pane.turn.position.moves
     assert len(search.pane.graph.line) == games.pane.turn.number + 4
+
+
+def test_a_watched_game_gives_way_to_a_stored_one_when_the_run_ends(view, until):
+    view.live.setChecked(True)
+    game = Games.of(lengths=[1], moves=[12], values=[0], endings=UNFINISHED)
+    view.state.published.emit(LIVE_TOPIC, game.to_bytes())
+    view.invalidate()
+    until(lambda: view.list.table.selected_row == 0)
+    assert "Winner" in view.title.text()

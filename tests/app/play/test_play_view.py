@@ -81,8 +81,10 @@ def test_a_move_can_be_made_from_the_keyboard_and_an_illegal_one_is_ignored(play
     board = view.pane.board
     view.activateWindow()
     until(view.isActiveWindow)
-    board.clearFocus()
-    board.setFocus(Qt.FocusReason.TabFocusReason)
+    view.resign.setFocus()
+    for _ in range(20):
+        if not board.hasFocus():
+            qtbot.keyClick(view.focusWidget(), Qt.Key.Key_Tab)
     for key in (Qt.Key.Key_Up, Qt.Key.Key_Right, Qt.Key.Key_Return, Qt.Key.Key_Return):
         qtbot.keyClick(board, key)
         view.wait()

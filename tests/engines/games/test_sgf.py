@@ -64,6 +64,11 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, cause):
         read_sgf(tmp_path / "bad.sgf")
 
 
+def test_undeclared_utf8_is_read_even_far_into_a_file(tmp_path):
+    (tmp_path / "game.sgf").write_bytes(f"(;GC[{'a' * 300_000}]PB[Łódź])".encode())
+    assert read_sgf(tmp_path / "game.sgf").details["black"] == "Łódź"
+
+
 def test_a_huge_file_is_refused(tmp_path):
     (tmp_path / "all.sgf").write_bytes(b"(;)" * (sgf.LARGEST_FILE // 3 + 1))
     with pytest.raises(InputError, match="over 4 MB"):
