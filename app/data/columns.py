@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QAbstractTableModel, QRectF, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QHeaderView, QMenu, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
@@ -167,7 +167,8 @@ class ColumnsView(QTableView):
         self.columns.show(description)
         for place, column in enumerate(description.columns):
             if column.role == "target" and column.name not in before:
-                self.scrollTo(self.columns.index(place, _NAME))
+                # The view may have yet to be laid out.
+                QTimer.singleShot(0, self, lambda at=place: self.scrollTo(self.columns.index(at, _NAME)))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter):

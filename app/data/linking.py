@@ -27,7 +27,11 @@ def ask_and_link_table(
 
             return attach_table(run, path, target)
 
-        job.start(attach, linked, lambda error: show_problem(parent, "Could not link it", error_text(error)))
+        job.start(
+            attach,
+            linked,
+            lambda error: show_problem(parent, "The table was not attached", error_text(error)),
+        )
 
     def linked(candidates: list[str]) -> None:
         if candidates:

@@ -91,7 +91,12 @@ class ConfusionChart(PaintedFigure):
         painter.restore()
         # Where names would collide, every few are written.
         down = int(np.ceil(12 / first.height()))
-        across = int(np.ceil((min(40, max(map(self._small.width, self._names[:100]))) + 4) / first.width()))
+        across = int(
+            np.ceil(
+                (min(40, max(map(self._small.width, self._names[:100]))) + 4 + 8 * (first.width() < 20))
+                / first.width()
+            )
+        )
         for at, name in enumerate(self._names):
             middle = self.cell_box(at, at).center()
             if at % down == 0:
@@ -100,7 +105,8 @@ class ConfusionChart(PaintedFigure):
                 )
             if at % across == 0:
                 room = first.width() * across - 2
-                write(painter, QRectF(middle.x() - room / 2, _LINE, room, _LINE), name, "text", CENTRE)
+                if middle.x() + min(room, self._small.width(name)) / 2 <= self.width():
+                    write(painter, QRectF(middle.x() - room / 2, _LINE, room, _LINE), name, "text", CENTRE)
 
     def _label_cells(self, painter: QPainter, shares: np.ndarray, *, roomy: bool) -> None:
         cells = self.confusion.cells

@@ -97,6 +97,7 @@ class SummaryChart(Ladder):
             (top + 18, "high"),
             (bar.bottom() + 2, "low"),
             (bar.bottom() + 36, "missing"),
+            (bar.bottom() + 49, "or rare"),
         ):
             self.small.write(painter, QRectF(left, y, _KEY - 8, 16), text, "muted", CENTRE)
 

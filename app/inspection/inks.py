@@ -7,6 +7,8 @@ from PySide6.QtGui import QColor
 from .. import theme
 from ..widgets.numbers import number_text
 
+OTHER_CLASSES = -1
+"""As a class's index, all those that have no colour of their own."""
 _GOLDEN_TURN = 0.381966
 
 
@@ -16,6 +18,8 @@ def sign_colour(value: float, alpha: float = 1.0) -> QColor:
 
 
 def class_colour(index: int, alpha: float = 1.0) -> QColor:
+    if index == OTHER_CLASSES:
+        return theme.colour("faint", 0.55 * alpha)
     if index < len(theme.colours().series):
         return theme.series_colour(index, alpha)
     lightness = (0.42, 0.58)[index % 2] + 0.1 * theme.colours().dark

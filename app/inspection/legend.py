@@ -36,7 +36,7 @@ class Legend(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for shown, (index, text) in enumerate(self.entries):
-                room = self.width() - left - 12 - _MORE * (shown < len(self.entries) - 1)
+                room = self.width() - left - 12 - (_MORE + 10) * (shown < len(self.entries) - 1)
                 width = min(
                     self._lettering.width(text), room, max(110, self.width() / len(self.entries) - 22)
                 )

@@ -1,12 +1,14 @@
 """A feature's histogram at a node, with the split on it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 
 from ...experiments.inspection.node_rows import Histogram
 from .. import theme
-from ..inspection.inks import class_colour, count_text, rows_text
+from ..inspection.inks import OTHER_CLASSES, class_colour, count_text, rows_text
 from ..widgets.figure import PaintedFigure
 from ..widgets.lettering import CENTRE, LEFT, RIGHT, Lettering
 from ..widgets.numbers import number_text
@@ -21,10 +23,14 @@ class HistogramChart(PaintedFigure):
         super().__init__("Histogram of the split's feature")
         self.histogram: Histogram | None = None
         self._question = ""
+        self._coloured: list[int] = []
         self._lettering = Lettering(0.85)
 
-    def show_histogram(self, histogram: Histogram | None, question: str = "") -> None:
-        self.histogram, self._question = histogram, question
+    def show_histogram(
+        self, histogram: Histogram | None, question: str = "", coloured: Sequence[int] = ()
+    ) -> None:
+        """`coloured` are the classes to tell apart. The rest are stacked as one, in grey."""
+        self.histogram, self._question, self._coloured = histogram, question, list(coloured)
         self.setVisible(histogram is not None)
         if histogram:
             self.setFixedHeight(124 if histogram.ends else round(_LINE * (len(histogram.names) + 0.5)) + 2)
@@ -55,7 +61,9 @@ class HistogramChart(PaintedFigure):
             self._label_numbers(painter, histogram, histogram.ends)
 
     def _paint_bars(self, painter: QPainter, histogram: Histogram) -> None:
-        shares = histogram.counts / histogram.counts.sum(axis=1).max()
+        totals, own = histogram.counts.sum(axis=1), histogram.counts[:, self._coloured]
+        shares = np.column_stack([own, totals - own.sum(axis=1)]) / totals.max()
+        inks = [*map(class_colour, self._coloured), class_colour(OTHER_CLASSES)]
         ends = shares.cumsum(axis=1)
         for bar, kind in np.argwhere(shares).tolist():
             slot, share, end = self._slot(histogram, bar), shares[bar, kind], ends[bar, kind]
@@ -73,7 +81,7 @@ class HistogramChart(PaintedFigure):
                     slot.width(),
                     max(1, share * slot.height()),
                 )
-            painter.fillRect(box, class_colour(kind) if shares.shape[1] > 1 else theme.colour("faint", 0.55))
+            painter.fillRect(box, inks[kind])
 
     def _paint_means(self, painter: QPainter, histogram: Histogram) -> None:
         means = histogram.mean_target

@@ -10,7 +10,7 @@ from ...experiments.inspection.node_rows import Histogram, histogram, reached_le
 from ...experiments.inspection.outline import TreeOutline
 from ...experiments.inspection.wording import Split, margin_name, rule, value_text
 from ...experiments.tables.run_files import DataChangedError
-from ..inspection.inks import percent_text, rows_text
+from ..inspection.inks import OTHER_CLASSES, percent_text, rows_text
 from ..inspection.legend import Legend
 from ..inspection.rows import split_titles, table_columns
 from ..inspection.view import InspectionView
@@ -26,7 +26,7 @@ from .histogram import HistogramChart
 if TYPE_CHECKING:
     from ...experiments.tables.task import Rows
 
-_MOST_LISTED = 5000
+_MOST_LISTED, _MOST_COLOURS = 5000, 8
 
 
 class _Reaching(NamedTuple):
@@ -149,8 +149,9 @@ class NodePanel(QObject):
         else:
             split = Split(outline, node if outline.is_split[node] else int(outline.parent[node]))
             caption += f", by {split.feature.name}"
-            self.histogram.show_histogram(found.histogram, split.question())
-            self._legend.show_entries(_legend(outline, found))
+            coloured = _coloured_classes(outline, found.histogram)
+            self.histogram.show_histogram(found.histogram, split.question(), sorted(coloured))
+            self._legend.show_entries(_legend(outline, found.histogram, coloured))
         self.caption.setText(caption)
 
         features = [*rule(outline, node), *outline.tree.feature[[node]][outline.is_split[[node]]]]
@@ -191,19 +192,24 @@ def _sides(split: Split) -> str:
     return "\n\n".join(parts)
 
 
-def _legend(outline: TreeOutline, found: _Reaching) -> list[tuple[int, str]]:
-    assert found.histogram
-    schema, totals, means = (
-        outline.model.schema,
-        found.histogram.counts.sum(axis=0),
-        found.histogram.mean_target,
-    )
-    if len(totals) > 1:
-        present = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)].tolist()
-        return [
-            (kind, f"{percent_text(totals[kind] / totals.sum())} · {schema.classes[kind]}")
-            for kind in present
-        ]
+def _coloured_classes(outline: TreeOutline, bars: Histogram) -> list[int]:
+    """The commonest first. Too many to tell apart leave the tree's own class, or if it has none the commonest."""
+    totals = bars.counts.sum(axis=0)
+    if len(totals) == 1:
+        return []
+    present = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)].tolist()
+    if len(present) > _MOST_COLOURS and outline.tree.value.shape[1] == 1:
+        return [int(outline.tree.output[0])]
+    return present[:_MOST_COLOURS]
+
+
+def _legend(outline: TreeOutline, bars: Histogram, coloured: list[int]) -> list[tuple[int, str]]:
+    schema, totals, means = outline.model.schema, bars.counts.sum(axis=0), bars.mean_target
+    if coloured:
+        entries = [(kind, totals[kind], schema.classes[kind]) for kind in coloured]
+        if rest := totals.sum() - totals[coloured].sum():
+            entries.append((OTHER_CLASSES, rest, "other classes"))
+        return [(kind, f"{percent_text(rows / totals.sum())} · {name}") for kind, rows, name in entries]
     if np.isnan(means).all():
         return []
     low, high = (number_text(float(extreme(means)), 3) for extreme in (np.nanmin, np.nanmax))

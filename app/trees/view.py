@@ -253,6 +253,8 @@ class TreesView(InspectionView):
     def _unfold(self) -> None:
         if self.outline:
             self.canvas.show_tree(self.outline, self.toolbar.open_levels, self._path())
+            if not self.node.title.text():
+                self._show_node()
             # A live run replaces the tree more often than a restarted timer would fire.
             if not (self.state.following and self._settled.isActive()):
                 self._settled.start()

@@ -139,7 +139,7 @@ class Commands(QObject):
 
     def link_table(self, state: RunState) -> None:
         ask_and_link_table(
-            self._window, state, self._linking, lambda: self._status.notify("The table is linked.")
+            self._window, state, self._linking, lambda: self._status.notify("The table is attached.")
         )
 
     def import_file(self, path: Path, otherwise: Callable[[Exception], object] | None = None) -> None:
