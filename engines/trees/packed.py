@@ -16,7 +16,9 @@ _HIGHEST, _LOWEST, _KEY_OF_ZERO = 2**32 - 1, 0, 2**31
 _NEXT_FLOAT = 2.0**-53 + 2.0**-105
 """x + |x| * this is the float64 after x."""
 _MISSING_BIT, _UNSEEN_BIT, _FIRST_CODE_BIT = 0, 1, 32
-"""A packed set's bits are 1 for what goes right. The rest of its first word is the place of its last, all ones."""
+"""A packed set's bits are 1 for what goes right. Its last word, all ones, stands for every higher code."""
+_LENGTH_BITS = 10
+"""A split on a set holds the place of its first word, above this many bits for how far on its last is."""
 _WALKERS, _STEPS_PER_SWEEP = 128, 5
 """A sweep replaces the walkers that have arrived."""
 
@@ -48,7 +50,7 @@ class PackedWalk:
         if undecided:
             decided, words = _pack_sets(*nodes, *sets, self._category_columns, bits, packed)
             undecided -= decided
-        scratch = np.empty(3 * _WALKERS, np.uint32)
+        scratch = np.empty(7 * _WALKERS, np.uint32)
         _walk_packed(self._keys, packed, words, self._first_category, bits, scratch, reached)
         return not undecided
 
@@ -124,21 +126,48 @@ def _pack_sets(
         bounds = shift(starts, int(threshold[nodes[place]]))
         used += bounds[1] - bounds[0] + 2
     words = np.empty(used, np.uint32)
-    words[0], used = 0, 1
+    words[0], used, decided = 0, 1, 0
     for place in range(count):
         node = nodes[place]
         bounds = shift(starts, int(threshold[node]))
-        length, own, stored = bounds[1] - bounds[0], shift(words, used), shift(members, bounds[0])
+        last, own, stored = bounds[1] - bounds[0] + 1, shift(words, used), shift(members, bounds[0])
+        if last >> _LENGTH_BITS or (used + last) >> (32 - _LENGTH_BITS):
+            continue
         missing, unseen = flags[node] & MISSING_LEFT == 0, flags[node] & UNSEEN_LEFT == 0
-        own[0], own[length + 1] = (
-            (length + 1) << 2 | unseen << _UNSEEN_BIT | missing << _MISSING_BIT,
-            _HIGHEST,
-        )
-        for word in range(length):
-            own[word + 1] = ~stored[word]
-        packed[2 * node], packed[2 * node + 1] = used, left[node] << bits | columns[feature[node]]
-        used += length + 2
-    return count, words
+        own[0], own[last] = unseen << _UNSEEN_BIT | missing << _MISSING_BIT, _HIGHEST
+        for word in range(1, last):
+            own[word] = ~stored[word - 1]
+        packed[2 * node] = used << _LENGTH_BITS | last
+        packed[2 * node + 1] = left[node] << bits | columns[feature[node]]
+        used, decided = used + last + 1, decided + 1
+    return decided, words
+
+
+@kernel(forceinline=True, _nrt=False)
+def _step_among_sets(
+    values: Any, packed: Any, words: Any, first_category: int, bits: int, walking: int, scratch: Any
+) -> None:
+    """Both kinds of answer are worked out, as a branch on the kind of split would often be guessed wrong.
+
+    The loops that fetch are kept apart from those that reckon, so that the latter use SIMD.
+    """
+    nodes, offsets, mask = shift(scratch, 0), shift(scratch, _WALKERS), (1 << bits) - 1
+    cuts, links = shift(scratch, 3 * _WALKERS), shift(scratch, 4 * _WALKERS)
+    keys, found = shift(scratch, 5 * _WALKERS), shift(scratch, 6 * _WALKERS)
+    for place in range(walking):
+        node = shift(packed, 2 * np.int64(nodes[place]))
+        cut, link = node[0], node[1]
+        cuts[place], links[place], keys[place] = cut, link, values[offsets[place] + (np.int64(link) & mask)]
+    for place in range(walking):
+        cut = np.int64(cuts[place])
+        word = (cut >> _LENGTH_BITS) + min(np.int64(keys[place]) >> 5, cut & (1 << _LENGTH_BITS) - 1)
+        found[place] = word * (np.int64(links[place]) & mask >= first_category)
+    for place in range(walking):
+        found[place] = words[found[place]]
+    for place in range(walking):
+        key, link = np.int64(keys[place]), np.int64(links[place])
+        above = (key > np.int64(cuts[place])) & (link & mask < first_category)
+        nodes[place] = (link >> bits) + (np.int64(found[place]) >> (key & 31) & 1 | above)
 
 
 @kernel(_nrt=False)
@@ -158,18 +187,13 @@ def _walk_packed(
             prefetch(values, (row + place + 64) * width + 16)
         row, walking = row + joining, walking + joining
         for _ in range(_STEPS_PER_SWEEP):
+            if len(words) > 1:
+                _step_among_sets(values, packed, shift(words, 0), first_category, bits, walking, nodes)
+                continue
             for place in range(walking):
                 node = shift(packed, 2 * np.int64(nodes[place]))
-                cut, link = np.int64(node[0]), np.int64(node[1])
-                key = np.int64(values[offsets[place] + (link & mask)])
-                goes_right = np.int64(key > cut)
-                if len(words) > 1:
-                    # Both answers are worked out, as a branch on the kind of split would be guessed wrong.
-                    on_set = (first_category - 1 - (link & mask)) >> 63
-                    own = shift(words, cut & on_set)
-                    bit = np.int64(own[min(key >> 5, np.int64(own[0]) >> 2)]) >> (key & 31) & 1
-                    goes_right = bit | goes_right & ~on_set
-                nodes[place] = (link >> bits) + goes_right
+                link = np.int64(node[1])
+                nodes[place] = (link >> bits) + (values[offsets[place] + (link & mask)] > node[0])
         kept = 0
         for place in range(walking):
             index, slot = nodes[place], slots[place]
