@@ -47,8 +47,10 @@ def encode(schema: Schema, rows: Any) -> Any:
         _check_width(len(schema.columns), rows.shape[1])
         positions = list(range(rows.shape[1]))
     if schema.is_plain and _is_numeric(rows):
-        if _is_frame(rows):
-            rows = (rows.iloc if hasattr(rows, "iloc") else rows)[:, positions].to_numpy()
+        if hasattr(rows, "iloc"):
+            rows = rows.iloc[:, positions].to_numpy()
+        elif _is_frame(rows):
+            rows = rows[:, positions].to_numpy(order="c")
         return rows.astype(np.float32 if rows.dtype == np.float32 else np.float64, copy=False)
     from .frames import encode_columns
 

@@ -226,9 +226,5 @@ class TableTask:
 
 
 def _picked(frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
-    """For rising rows. Filtering a frame that was read in blocks is several times quicker than gathering."""
-    if not len(rows):
-        return frame.clear()
-    wanted = np.zeros(rows[-1] - rows[0] + 1, bool)
-    wanted[rows - rows[0]] = True
-    return frame.slice(int(rows[0]), len(wanted)).filter(wanted)
+    """For rising rows. Gathering costs as much as the frame is long, so it is first cut down to them."""
+    return frame[rows[0] : rows[-1] + 1][rows - rows[0]] if len(rows) else frame.clear()

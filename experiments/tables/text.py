@@ -108,7 +108,8 @@ class TextFile:
             decoder, wanted, unpacked, more = None, FIRST_BLOCK_BYTES, 0, True
             while more:
                 try:
-                    chunk = file.read(wanted) + file.readline(FIRST_BLOCK_BYTES)
+                    lines = range(1 if unpacked else _FIRST_BLOCK_LINES)
+                    chunk = b"".join([file.read(wanted), *(file.readline(FIRST_BLOCK_BYTES) for _ in lines)])
                     more = bool(file.peek(1))
                 except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
                     raise InputError(f"{self.path.name} is cut off or damaged: {error}.") from None
