@@ -27,7 +27,7 @@ class WritingDialog(QDialog):
         self.choices, self.outcome = QWidget(), QWidget()
 
         unit, best = state.run.kind.step_name, state.record.best_step
-        self.at_best = QRadioButton(f"Best {unit} ({best:,})" if best else f"Latest {unit}")
+        self.at_best = QRadioButton(f"Best {unit} ({best:,})" if best else "The newest")
         self.at_cursor = QRadioButton(f"At the cursor ({self._cursor:,})")
         (self.at_best if state.following else self.at_cursor).setChecked(True)
         self.step_row = row(self.at_best, self.at_cursor, STRETCH, spacing=16)

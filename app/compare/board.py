@@ -70,14 +70,14 @@ class Board(QWidget):
         """`metric` is the one to rank by until the user picks another."""
         self._records = records
         self.rank_by.offer({name: name for name in shared_metrics(records)}, metric)
-        settings = {f"config/{key}": key for key in differing_settings(records)}
+        settings = {f"config/{key}": key for key in _telling_settings(records)}
         self.across.offer(settings | {"field/seconds": "Time", "field/step": "Steps"})
         self._redraw()
 
     def _redraw(self) -> None:
         metric, which = self.rank_by.currentText(), ("best", "last")[self.which.index]
         records = ranked(self._records, metric, which)
-        settings, groups = differing_settings(records), validation_groups(records)
+        settings, groups = _telling_settings(records), validation_groups(records)
         mixed = len(set(groups.values())) > 1
         self.warning.setVisible(mixed)
         self.warning.setText(
@@ -100,8 +100,17 @@ class Board(QWidget):
             of_runs("Time", lambda record: duration_text(record.seconds)),
         ]
         self.leaderboard.show_runs(records, columns)
-        # A setting that only some kinds of run have says little, so those that all have get the axes.
-        common = sorted(settings, key=lambda key: sum(key not in record.config for record in records))
-        keys = [f"config/{key}" for key in common[:_MOST_AXES]] or ["field/seconds"]
+        keys = [f"config/{key}" for key in settings[:_MOST_AXES]] or ["field/seconds"]
         self.parallel.show_runs(records, [axis_of(records, key) for key in (*keys, score)])
         self.scatter.show_runs(records, [axis_of(records, self.across.chosen), axis_of(records, score)])
+
+
+def _telling_settings(records: Sequence[RunRecord]) -> list[str]:
+    """Those that differ, the most widely held first. That another kind of run lacks one is no difference."""
+    held = {
+        key: [each.config[key] for each in records if key in each.config]
+        for key in differing_settings(records)
+    }
+    one_kind = len({record.kind for record in records}) == 1
+    telling = (key for key, values in held.items() if one_kind or len(set(map(repr, values))) > 1)
+    return sorted(telling, key=lambda key: -len(held[key]))

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,7 +27,9 @@ def axis_title(axis: Axis) -> str:
 
 
 def setting_text(value: Any) -> str:
-    """Short, as a sweep's settings have many digits that mean nothing."""
+    """Short: a sweep's settings have many digits that mean nothing, and files differ at the end of their paths."""
+    if isinstance(value, str) and os.path.isabs(value):
+        return os.path.basename(value)
     return number_text(value, 3) if type(value) in (int, float) else value_text(value)
 
 

@@ -17,7 +17,7 @@ from .track import Axis, Track
 
 _DASHED = (5.0, 3.0)
 _OTHER_DASHES = ((), (1.7, 2.5), (8.0, 3.0, 1.7, 3.0))
-"""For the splits of a chart that are not training, in the order logged."""
+"""For the splits of a chart that are not training: the headline's, then the rest in the order logged."""
 _SEEDS = frozenset({"name", "tags", "seed", "random_state", "random_seed", "split_seed", "n_jobs"})
 
 
@@ -83,10 +83,12 @@ def lines_of(names: Sequence[str], groups: Sequence[Sequence[Source]], axis: Axi
         first = group[0]
         run_name = first.record.name + (f" and {len(group) - 1} more" if len(group) > 1 else "")
         other_dashes = itertools.cycle(_OTHER_DASHES)
-        for name in names:
+        leading = chart_and_split(first.record.headline)[1]
+        splits = {name: chart_and_split(name)[1] for name in names}
+        for name in sorted(names, key=lambda name: (not is_training(splits[name]), splits[name] != leading)):
             if not (tracks := [track for source in group for track in source.tracks(name, axis)]):
                 continue
-            split = chart_and_split(name)[1]
+            split = splits[name]
             dashes = _DASHED if is_training(split) else next(other_dashes)
             line = Line(run_name, name, split, first.colour, tracks, dashes, ghost=first.ghost)
             if has_best(name) and len(group) == 1 and not first.ghost:

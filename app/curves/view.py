@@ -129,7 +129,7 @@ class CurvesView(QWidget):
         self.averaging.setToolTip(
             "A mean with a band of one standard deviation. Seeds: runs that differ in nothing else."
         )
-        self._dashes = ElidedLabel("Dashed lines are training", tone="muted", scale="small")
+        self._dashes = ElidedLabel("Dashed: training", tone="muted", scale="small")
         self.filter = QLineEdit(placeholderText="Find a metric", clearButtonEnabled=True)
         self.filter.setAccessibleName("Find a metric")
         self.filter.setMaximumWidth(150)

@@ -106,7 +106,7 @@ class Chart(Plot):
         dashed: bool = False,
     ) -> None:
         """NaN breaks the line."""
-        style = pen(ink, width=width, dashed=dashed)
+        style = pen(ink, width=width * self.devicePixelRatioF(), dashed=dashed)
         self.item.addItem(
             pg.PlotCurveItem(
                 np.asarray(x, float), np.asarray(y, float), pen=style, connect="finite", antialias=True
@@ -117,14 +117,14 @@ class Chart(Plot):
         """A histogram's outline, filled unless it is dashed."""
         wash = QColor(ink)
         wash.setAlphaF(0 if dashed else 0.25)
-        style = pen(ink, dashed=dashed)
+        style = pen(ink, width=self.devicePixelRatioF(), dashed=dashed)
         self.item.addItem(
             pg.PlotCurveItem(edges, heights, stepMode="center", pen=style, fillLevel=0, brush=wash)
         )
 
     def rule(self, value: float, *, upright: bool = False, ink: QColor | None = None) -> pg.InfiniteLine:
         """Right across the plot. Dashed and grey, as baselines are, unless given an ink."""
-        style = pen(ink or theme.colour("faint"), dashed=ink is None)
+        style = pen(ink or theme.colour("faint"), width=self.devicePixelRatioF(), dashed=ink is None)
         made = pg.InfiniteLine(value, 90 if upright else 0, style)
         self.item.addItem(made, ignoreBounds=True)
         return made

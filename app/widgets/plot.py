@@ -15,7 +15,7 @@ from .ticks import clock_text, log_ticks, round_duration, round_step, tick_text
 
 
 def pen(colour: QColor | str, *, dashed: bool = False, width: float = 1.0) -> QPen:
-    """A pen whose width is in pixels. Qt draws long lines twenty times slower when it is over 1."""
+    """A pen whose width is in the screen's own pixels. Qt draws long lines twenty times slower when it is over 1."""
     made = QPen(QColor(colour), width)
     made.setCosmetic(True)
     if dashed:

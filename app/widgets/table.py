@@ -14,7 +14,7 @@ from .labels import as_html
 Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _WIDEST = 200
-_FITTED_COLUMNS = 120
+_FITTED_COLUMNS, _FITTED_ROWS = 120, 16
 _BAR_TEXT = 58
 
 
@@ -148,10 +148,9 @@ class Table(QTableView):
                 at, QHeaderView.ResizeMode.Stretch if stretches else QHeaderView.ResizeMode.Interactive
             )
             if not stretches and at < _FITTED_COLUMNS:
-                texts = (column.title, *map(column.text, range(min(count, 8))))
-                self.setColumnWidth(
-                    at, column.width or min(_WIDEST, 22 + max(measure(text[:60]) for text in texts))
-                )
+                texts = (column.title, *map(column.text, range(min(count, _FITTED_ROWS))))
+                fitted = 22 + 14 * bool(column.swatch) + max(measure(text[:60]) for text in texts)
+                self.setColumnWidth(at, column.width or min(_WIDEST, fitted))
 
     @property
     def selected_row(self) -> int | None:

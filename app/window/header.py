@@ -1,5 +1,7 @@
 """The top of a run's page: its name, how it is doing, and anything that went wrong."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
@@ -13,7 +15,6 @@ from ..widgets.labels import ElidedLabel, Label, as_html
 from ..widgets.numbers import size_text
 
 _LOG_LINES = 5
-_MOST_WORKERS = 4
 
 
 class Header(QWidget):
@@ -98,10 +99,8 @@ class Header(QWidget):
         self.notices.setText("\n".join(record.notices[-8:]))
         self.notices.setVisible(bool(count) and self._notices_button.isChecked())
         workers = record.info.get("workers", ()) if record.active else ()
-        lines = [_worker_text(worker) for worker in workers]
-        more = [f"and {len(lines) - _MOST_WORKERS} more workers"] if len(lines) > _MOST_WORKERS else []
-        self.workers.setText("\n".join(lines[:_MOST_WORKERS] + more))
-        self.workers.setToolTip(as_html("\n".join(lines)))
+        self.workers.setText(_load_text(f"{len(workers)} worker{'s' * (len(workers) != 1)}", workers))
+        self.workers.setToolTip(as_html("\n".join(_load_text(each["name"], [each]) for each in workers)))
         self.workers.setVisible(bool(workers))
         self.trouble.setVisible(broken)
         if broken and self._ending != (record.status, record.message):
@@ -120,6 +119,8 @@ class Header(QWidget):
         return ""
 
 
-def _worker_text(worker: dict) -> str:
-    load = f"{worker['tasks']} of {worker['threads']} threads busy"
-    return joined(f"Worker {worker['name']}", load, f"CPU {worker['cpu']:.0f}%", size_text(worker["memory"]))
+def _load_text(title: str, workers: Sequence[dict]) -> str:
+    tasks, threads, cpu, memory = (
+        sum(each[key] for each in workers) for key in ("tasks", "threads", "cpu", "memory")
+    )
+    return joined(title, f"{tasks} of {threads} threads busy", f"CPU {cpu:,.0f}%", size_text(memory))

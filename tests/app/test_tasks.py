@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 from PySide6.QtCore import QObject
@@ -67,3 +69,17 @@ def test_deleting_the_owner_cancels_its_task(qtbot, until):
     until(lambda: log)
     qtbot.wait(10)
     assert log == [True]
+
+
+def test_a_task_that_outlasts_the_window_ends_quietly():
+    script = """
+import threading
+from shiboken6 import delete
+from sapwood.app import tasks
+gate, job = threading.Event(), tasks.Background()
+job.start(lambda task: (gate.wait(), task.progress(0.5)))
+delete(tasks._courier)
+gate.set()
+assert tasks.wait_for_tasks(60)
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stderr == b""

@@ -49,6 +49,13 @@ def test_the_dialog_checks_the_file_and_writes_what_the_command_prints(run, data
         pl.read_csv(written).select("id", "prediction").rows() == pl.read_csv(data).select("id", "y").rows()
     )
     assert dialog.first_rows.model().index(0, 1).data() == "low"
+    dialog.only.choose("probability_high")
+    dialog.path.setText(str(tmp_path / "submission.csv"))
+    dialog.go.click()
+    until(lambda: dialog.report)
+    assert pl.read_csv(tmp_path / "submission.csv").equals(
+        pl.read_csv(written).select("id", y="probability_high")
+    )
     for model in (run.id, str(run.folder / "model.sapwood")):
         result = CliRunner().invoke(app, ["predict", model, str(data), "--keep", "id"])
         assert (result.stdout, result.stderr) == (

@@ -152,3 +152,21 @@ def test_an_imported_model_asks_for_its_table(show, settle, imported, customers,
     monkeypatch.setattr("sapwood.app.data.linking.ask_open_path", lambda *_: tmp_path / "table.csv")
     view.placeholder.button.click()
     assert settle(view).page.tiles.figures["Accuracy"].beats_baseline
+
+
+def test_a_table_with_two_spare_columns_is_asked_for_its_target(
+    show, settle, imported, customers, tmp_path, monkeypatch
+):
+    view = show(EvaluateView, imported(customers, attach=False))
+    customers.rename(columns={"left": "answer"}).assign(ticket=customers.index).to_csv(
+        tmp_path / "new.csv", index=False
+    )
+    offered = []
+    monkeypatch.setattr("sapwood.app.data.linking.ask_open_path", lambda *_: tmp_path / "new.csv")
+    monkeypatch.setattr(
+        "sapwood.app.data.linking.QInputDialog.getItem",
+        lambda *asked, **_: (offered.extend(asked[-1]), ("answer", True))[1],
+    )
+    view.placeholder.button.click()
+    assert settle(view).page.tiles.figures["Accuracy"].beats_baseline
+    assert offered == ["answer", "ticket"]

@@ -9,6 +9,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QImage
 from sklearn.ensemble import ExtraTreesRegressor
 
+from sapwood.app.inspection.legend import Legend
 from sapwood.app.trees import cards
 from sapwood.app.trees.camera import CARD_ZOOM
 from sapwood.app.trees.view import FOLLOW, ROWS, TreesView
@@ -177,3 +178,11 @@ def test_a_linear_model_shows_its_coefficients(show, imported, customers):
     assert view.coefficients.table.texts("Term") == ["income", "age"]
     assert view.coefficients.table.texts("Coefficient at the cursor")[0] == "+3.00"
     assert view.follow.editor.prediction.text()
+
+
+def test_with_many_classes_a_node_sets_its_trees_class_against_the_rest(show, settle, imported, customers):
+    frame = customers[["income", "age"]].assign(band=customers.index % 10)
+    view = show(TreesView, imported(frame))
+    view.show_tree(3)
+    legend = settle(view).node.details.findChild(Legend)
+    assert [text for _, text in legend.entries] == ["10.0% · 3", "90.0% · other classes"]

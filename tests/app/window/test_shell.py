@@ -2,9 +2,11 @@ import signal
 import subprocess
 import sys
 
+from msgspec.structs import replace
 from PySide6.QtCore import Qt
 
 from sapwood.app import theme
+from sapwood.app.widgets.splitter import Splitter
 from sapwood.experiments.examples import examples
 
 
@@ -97,3 +99,30 @@ def test_the_settings_tab_shows_settings_and_versions(logged_run, open_window, u
     }
     assert rows["rate"] == "0.25"
     assert rows["python"] == sys.version.split()[0]
+
+
+def test_the_header_sums_a_clusters_workers(logged_run, open_window):
+    logged_run("run")
+    page = open_window().run_page
+    workers = [
+        {"name": f"node:{at}", "tasks": at, "threads": 4, "cpu": 150.0, "memory": 1e9} for at in (1, 2)
+    ]
+    page.state.set_record(replace(page.state.record, status="running", info={"workers": workers}))
+    assert page.header.workers.text() == "2 workers · 3 of 8 threads busy · CPU 300% · 2.0 GB"
+    assert "node:2 · 2 of 4 threads busy" in page.header.workers.toolTip()
+
+
+def test_a_divider_inside_a_view_stays_where_it_was_left(workspace, open_window, until):
+    runs = [workspace.create("tracked", name, status="finished") for name in "abc"]
+    first = open_window(runs[0].id)
+    first.runs.set_ticked([run.id for run in runs], True)
+    first.run_page.show_tab("Compare")
+    until((divider := first.run_page.views["Compare"].findChild(Splitter)).isVisible)
+    divider.moveSplitter(120, 1)
+    first.close()
+
+    second = open_window(runs[0].id)
+    second.runs.set_ticked([run.id for run in runs], True)
+    second.run_page.show_tab("Compare")
+    until((recalled := second.run_page.views["Compare"].findChild(Splitter)).isVisible)
+    assert recalled.sizes()[0] == 120
