@@ -1,7 +1,8 @@
 """Runs: their configuration, storage, processes and messages."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ..engines.lazy import lazy_names
 
 if TYPE_CHECKING:
     from .tracking import track
@@ -11,8 +12,4 @@ _HOMES = {"Workspace": ".workspace", "track": ".tracking"}
 
 __all__ = ["Workspace", "track"]
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name], __name__), name)
+__getattr__ = lazy_names(__name__, _HOMES)
