@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from sapwood.engines.errors import InputError
 from sapwood.engines.games.registry import make_game
 from sapwood.engines.selfplay import trainer as trainer_module
 from sapwood.engines.selfplay.actor import Actor
@@ -131,3 +132,10 @@ def test_a_run_too_short_to_learn_says_so():
     team = InProcess(minutes=0.001)
     assert len(team.run(5)) == 1
     assert "untrained" in team.said[0]
+
+
+def test_a_run_does_not_carry_on_once_its_games_features_have_changed(monkeypatch):
+    team = InProcess()
+    monkeypatch.setattr(team.game, "feature_names", (*team.game.feature_names, "another"))
+    with pytest.raises(InputError, match="features of Connect Four have changed"):
+        SelfPlayTrainer(team.settings, team.game, team, team)
