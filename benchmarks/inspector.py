@@ -93,10 +93,12 @@ def painting(folder: Path) -> None:
     from sapwood.app.run_state import RunState
     from sapwood.app.trees.drawing import TreeDrawing
     from sapwood.app.trees.view import TreesView
+    from sapwood.app.window.start import collect_garbage_here
     from sapwood.experiments import Workspace
     from sapwood.experiments.importing import import_model
 
     application = QApplication([])
+    collect_garbage_here(application)
     qInstallMessageHandler(lambda *message: None)
     matrix, score = table(50_001, 8)
 
@@ -114,8 +116,7 @@ def painting(folder: Path) -> None:
         return 1000 * (time.perf_counter() - start)
 
     def line(name: str, times: list[float], target: float = 33) -> list[Any]:
-        median, slow, worst = np.quantile(times, [0.5, 0.95, 1])
-        return [name, len(times), f"{median:.1f}", at_most(slow, target, "{:.1f}"), f"{worst:.1f}"]
+        return [name, len(times), f"{np.median(times):.1f}", at_most(max(times), target, "{:.1f}")]
 
     def opening(run: Any) -> tuple[TreesView, float]:
         """From nothing: build the tab, read the model's file, lay the tree out and paint it."""
@@ -157,7 +158,7 @@ def painting(folder: Path) -> None:
             view.toolbar.whole.toggle()
 
     theme.apply("light")
-    header = ["Action", "Times", "Median, ms", "95th percentile, ms", "Worst, ms"]
+    header = ["Action", "Times", "Median, ms", "Worst, ms"]
     print_table(header, measures(Workspace(folder)))
 
 
