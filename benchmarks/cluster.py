@@ -91,14 +91,23 @@ def boosting(folder: Path) -> None:
 
 def forest(folder: Path) -> None:
     write_table(folder / "rows.parquet", 800_000)
-    settings = {"n_estimators": 200, "partitions": 4, "oob_score": False}
-    (one, _), (two, run) = (train(folder, "forest", workers, **settings) for workers in (1, 2))
-    size = sum(array.nbytes for array in run.model_at().trees) / settings["n_estimators"]
-    rate = PROJECTED_WORKERS / 2 / two
-    cells = f"{1e3 * one:.1f}", f"{1e3 * two:.1f}", at_least(one / two, 1.7, "{:.2f}×"), f"{size / 1e6:.1f}"
-    projected = f"{round(rate, -2):,.0f} trees a second, {rate * size / 1e9:.0f} GB/s"
+
+    def row(leaf: int) -> tuple:
+        settings = {"n_estimators": 200, "partitions": 4, "oob_score": False, "min_samples_leaf": leaf}
+        (one, _), (two, run) = (train(folder, "forest", workers, **settings) for workers in (1, 2))
+        size = sum(array.nbytes for array in run.model_at().trees) / settings["n_estimators"]
+        rate = PROJECTED_WORKERS / 2 / two
+        cells = (
+            f"{1e3 * one:.1f}",
+            f"{1e3 * two:.1f}",
+            at_least(one / two, 1.7, "{:.2f}×"),
+            f"{size / 1e6:.1f}",
+        )
+        projected = f"{round(rate, -2):,.0f} trees a second, {rate * size / 1e9:.1f} GB/s"
+        return f"800k×28, 4 partitions, `min_samples_leaf={leaf}`", *cells, projected
+
     header = ("Forest, ms a tree", "1 worker", "2 workers", "Gain", "MB a tree", "Projected for 100 workers")
-    print_table(header, [("800k×28, 4 partitions", *cells, projected)])
+    print_table(header, map(row, (1, 10)))
 
 
 def selfplay(_: Path) -> None:

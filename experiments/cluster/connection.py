@@ -64,7 +64,10 @@ class Cluster:
             os.environ.clear()
             os.environ.update(environment)
         try:
-            client = distributed.Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
+            # Results otherwise pass through the scheduler, which a remote cluster's firewall may require.
+            client = distributed.Client(
+                target, timeout=_CONNECT_SECONDS, set_as_default=False, direct_to_workers=address == LOCAL
+            )
         except (OSError, ValueError, RuntimeError, TypeError) as error:
             self.close()
             raise _refuse(f"no Dask scheduler answers at {address}. {str(error).splitlines()[0]}") from error
