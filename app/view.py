@@ -41,7 +41,7 @@ class RunView(QWidget):
         self._refreshed_at = self._next_live_refresh = 0.0
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._refresh_now)
-        self._slow = QTimer(self, singleShot=True, interval=250)
+        self._slow = QTimer(self, singleShot=True, interval=200)
         self._slow.timeout.connect(self._show_busy_bar)
         self._busy_bar = Placeholder.bar(self)
         self._busy_bar.hide()

@@ -30,7 +30,7 @@ def setting_text(value: Any) -> str:
     """Short: a sweep's settings have many digits that mean nothing, and files differ at the end of their paths."""
     if isinstance(value, str) and os.path.isabs(value):
         return os.path.basename(value)
-    return number_text(value, 3) if type(value) in (int, float) else value_text(value)
+    return number_text(value, 3) if isinstance(value, float) else value_text(value)
 
 
 class _RunPlot(PaintedFigure):

@@ -9,7 +9,7 @@ from ..widgets.dialogs import show_problem
 from ..widgets.labels import ElidedLabel
 from ..widgets.placeholder import Placeholder
 
-_PATIENCE_MS = 250
+_PATIENCE_MS = 200
 """Quicker work does not show, so that following a live run does not flicker."""
 
 
