@@ -16,6 +16,9 @@ from .settings import ForestSettings
 from .trainer import ForestTrainer
 from .votes import Votes
 
+_THREADED_VALUES = 10_000
+"""With fewer, growing a tree takes less time than handing it between threads."""
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _Forest(ForestSettings, TableEstimator):
@@ -33,9 +36,8 @@ class _Forest(ForestSettings, TableEstimator):
                 f"With warm_start, n_estimators must be at least the {start.steps} trees there are."
             )
         schema, rows = self._training_rows(X, y, sample_weight, categorical)
-        trainer = ForestTrainer(
-            settings, schema, rows, {}, threads=thread_count(settings.n_jobs), start=start
-        )
+        threads = thread_count(settings.n_jobs) if rows.features.size > _THREADED_VALUES else 1
+        trainer = ForestTrainer(settings, schema, rows, {}, threads=threads, start=start)
         if settings.oob_score and "oob" not in trainer.votes:
             raise InputError(
                 "oob_score needs rows that trees leave out: turn bootstrap on, or lower subsample."

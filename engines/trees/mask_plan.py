@@ -6,6 +6,7 @@ import numpy as np
 
 from ..jit import kernel
 from .binning import aligned_zeros
+from .chains import SparseRows
 from .lanes import WIDTH
 from .masks import BLOCK, GROUP, LEVELS, Conditions, Program, add_by_masks
 from .nodes import CATEGORICAL, LEAF, MISSING_LEFT, UNSEEN_LEFT, ZERO_IS_MISSING, Trees
@@ -14,6 +15,7 @@ from .precision import floor32
 _MOST_MEAN_NODES = 2_500
 _MOST_NODES = 1_000_000
 _FEATURES_PER_TREE = 4
+_SPREAD_VALUES = 1 << 18
 
 
 def suits_masks(trees: Trees) -> bool:
@@ -38,7 +40,23 @@ class MaskPlan:
             self._edges32[:] = -floor32(-self._edges)
 
     def add(self, matrix: np.ndarray, margins: np.ndarray) -> None:
-        conditions, program = self._conditions, self._program
+        self._add(matrix, self._conditions, margins)
+
+    def add_sparse(self, piece: SparseRows, absent: float, margins: np.ndarray) -> None:
+        """Spreads only the columns that the trees split on, with one more to take all the other entries."""
+        used = self._conditions.features
+        conditions = self._conditions._replace(features=np.arange(len(used)))
+        places = np.full(piece.width, len(used), np.int32)
+        places[used] = conditions.features
+        size = BLOCK * max(1, _SPREAD_VALUES // (BLOCK * (len(used) + 1)))
+        dense = np.empty((size, len(used) + 1), piece.entries.dtype)
+        for start in range(0, len(margins), size):
+            bounds = piece.bounds[start : start + size + 1]
+            _spread(bounds, piece.columns, piece.entries, places, absent, dense)
+            self._add(dense[: len(bounds) - 1], conditions, margins[start : start + size])
+
+    def _add(self, matrix: np.ndarray, conditions: Conditions, margins: np.ndarray) -> None:
+        program = self._program
         masks = aligned_zeros(
             ((conditions.mask_starts[-1] + len(conditions.term_starts)) * WIDTH,), np.uint32
         )
@@ -137,6 +155,15 @@ def _plan_program(trees: Trees, weights: np.ndarray, splits: np.ndarray, masks: 
     return Program(
         step_starts, steps, planes, value_starts, values, np.repeat(outputs.astype(np.int64), groups)
     )
+
+
+@kernel(_nrt=False)
+def _spread(bounds: Any, columns: Any, entries: Any, places: Any, absent: float, dense: Any) -> None:
+    for row in range(len(bounds) - 1):
+        for column in range(dense.shape[1]):
+            dense[row, column] = absent
+        for entry in range(bounds[row], bounds[row + 1]):
+            dense[row, places[columns[entry]]] = entries[entry]
 
 
 @kernel

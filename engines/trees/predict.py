@@ -10,6 +10,8 @@ import numpy as np
 from ..errors import InputError
 from ..schema import Schema
 from ..threads import even_ranges, spread, thread_count
+from .chains import Chains, SparseRows
+from .dense_columns import dense_columns
 from .links import LINK_CODES, fill_outputs
 from .nodes import LEAF, Trees
 from .walk import WALKERS, add_leaves, goes_left, predict_few, walk
@@ -19,15 +21,15 @@ if TYPE_CHECKING:
 
 _FEW_WALKS = 1 << 13
 """Up to this many pairs of a row and a tree are done in one call."""
-_WALKS_PER_THREAD = 1 << 15
+_STEPS_PER_THREAD = 3 << 16
 _WALKS_AT_ONCE = 1 << 17
-_MASK_WALKS, _MASK_ROWS = 1 << 20, 2048
+_MASK_WALKS, _MASK_ROWS = 1 << 20, 256
 """Less work in all would not repay planning masks, nor a smaller batch using them."""
 _PACKED_ROWS, _NODES_PER_ROW = 2048, 32
 """Fewer rows, or larger trees for them, would not repay packing."""
-_PIECE_VALUES = 1 << 22
-_SPREAD_VALUES, _SPREAD_ROWS = 1 << 18, 512
-"""Sparse rows are spread over a piece that stays in the cache, if that leaves enough of them at a time."""
+_PIECE_VALUES, _CACHED_MARGINS = 1 << 22, 1 << 16
+
+Piece = np.ndarray | SparseRows
 
 
 class Predictor:
@@ -54,9 +56,6 @@ class Predictor:
     ) -> np.ndarray:
         """(rows, outputs) float64 after the link. If `paired`, a lone probability p becomes (1 - p, p)."""
         rows, code = self._checked_length(matrix), LINK_CODES[link]
-        if not isinstance(matrix, np.ndarray) and self._narrowed:
-            used, narrow = self._narrowed
-            return narrow.predict(matrix[:, used], threads, link, paired)
         outputs, walks = np.empty((rows, len(self._base) + paired)), rows * len(self._weights)
         if 0 < walks <= _FEW_WALKS and type(matrix) is np.ndarray:
             predict_few(matrix.astype(np.float64, "C"), *self._whole, code, outputs)
@@ -64,13 +63,15 @@ class Predictor:
         self._walks_asked += walks
         plan = self._mask_plan if rows >= _MASK_ROWS and self._walks_asked >= _MASK_WALKS else None
 
-        def fill(piece: np.ndarray, span: slice, threads: int) -> None:
-            margins = np.empty((len(piece), len(self._base))) if code or paired else outputs[span]
+        def fill(piece: Piece, span: slice, threads: int) -> None:
+            margins = np.empty((span.stop - span.start, 1)) if paired else outputs[span]
             margins[:] = self._base
-            if plan:
-                plan.add(piece, margins)
-            else:
+            if plan is None:
                 self._add_by_walking(piece, margins, threads)
+            elif isinstance(piece, SparseRows):
+                plan.add_sparse(piece, self._absent, margins)
+            else:
+                plan.add(piece, margins)
             if code or paired:
                 fill_outputs(code, margins, outputs[span])
 
@@ -80,7 +81,7 @@ class Predictor:
     def leaves(self, matrix: Any, threads: int | None = None) -> np.ndarray:
         leaves = np.empty((self._checked_length(matrix), len(self._weights)), np.int32)
 
-        def fill(piece: np.ndarray, span: slice, threads: int) -> None:
+        def fill(piece: Piece, span: slice, threads: int) -> None:
             for part, found in self._walk_batches(piece, threads):
                 leaves[span, part] = found.T
 
@@ -90,7 +91,7 @@ class Predictor:
     def path(self, row: Any, tree: int) -> list[int]:
         row = row.reshape(1, -1)
         self._checked_length(row)
-        trees, values = self._trees, next(self._pieces(row, 0, 1))[0][0].tolist()
+        trees, values = self._trees, dense_columns(self._schema, row, slice(None))[:, 0].tolist()
         root, path = trees.starts[tree], [0]
         while trees.feature[node := root + path[-1]] != LEAF:
             split = trees.threshold[node], trees.flags[node], trees.set_starts, trees.set_words
@@ -104,18 +105,8 @@ class Predictor:
         return MaskPlan(self._trees, self._weights) if suits_masks(self._trees) else None
 
     @cached_property
-    def _narrowed(self) -> "tuple[np.ndarray, Predictor] | None":
-        """The columns that the trees split on, and a predictor that takes only those, unless they are all or none."""
-        trees, schema = self._trees, self._schema
-        used = np.flatnonzero(np.bincount(trees.feature + 1)[1:])
-        if len(used) in (0, self._width):
-            return None
-        places = np.full(self._width + 1, LEAF, np.int32)
-        places[used] = np.arange(len(used))
-        narrow = Schema(tuple(schema.features[at] for at in used.tolist()), absent=schema.absent)
-        return used, Predictor(
-            trees._replace(feature=places[trees.feature]), self._weights, self._base, narrow
-        )
+    def _chains(self) -> Chains:
+        return Chains(self._trees.starts, self._splits, self._absent)
 
     def _checked_length(self, matrix: Any) -> int:
         shape = matrix.shape
@@ -125,8 +116,10 @@ class Predictor:
             )
         return shape[0]
 
-    def _walk_batches(self, piece: np.ndarray, threads: int) -> Iterable[tuple[slice, np.ndarray]]:
+    def _walk_batches(self, piece: Piece, threads: int) -> Iterable[tuple[slice, np.ndarray]]:
         """A few trees at a time, and the (trees, rows) leaves that the rows reach in them."""
+        if isinstance(piece, SparseRows):
+            return [(slice(None), self._chains.leaves(piece))]
         starts, count, (rows, width) = self._trees.starts, len(self._weights), piece.shape
         packed = None
         if rows >= max(_PACKED_ROWS, starts[-1] // (_NODES_PER_ROW * count + 1)) and width <= 64 * count:
@@ -149,27 +142,28 @@ class Predictor:
         firsts = range(0, count, size)
         return map(batch, firsts) if threads == 1 else spread(batch, firsts, threads)
 
-    def _add_by_walking(self, piece: np.ndarray, margins: np.ndarray, threads: int) -> None:
+    def _add_by_walking(self, piece: Piece, margins: np.ndarray, threads: int) -> None:
         trees, batches = self._trees, self._walk_batches(piece, threads)
+        size = max(1, _CACHED_MARGINS // len(self._base))
 
         def add(bounds: tuple[int, int]) -> None:
-            span = slice(*bounds)
             for part, leaves in batches:
                 about = trees.starts[part], trees.output[part], self._weights[part], trees.value
-                add_leaves(np.ascontiguousarray(leaves[:, span]), *about, margins[span])
+                for first in range(*bounds, size):
+                    span = slice(first, min(first + size, bounds[1]))
+                    add_leaves(np.ascontiguousarray(leaves[:, span]), *about, margins[span])
 
-        spread(add, even_ranges(len(piece), threads), threads)
+        spread(add, even_ranges(len(margins), threads), threads)
 
     def _for_pieces(
-        self, matrix: Any, threads: int | None, visit: Callable[[np.ndarray, slice, int], None], walks: bool
+        self, matrix: Any, threads: int | None, visit: Callable[[Piece, slice, int], None], walks: bool
     ) -> None:
         """`visit` is given a piece, its rows, and the threads that it may use."""
-        rows, count = matrix.shape[0], len(self._weights)
-        threads = max(1, min(thread_count(threads), rows, rows * count // _WALKS_PER_THREAD))
+        rows, count, nodes = matrix.shape[0], len(self._weights), len(self._trees.feature)
+        steps = rows * count * ((nodes // max(1, count)).bit_length() if walks else 1)
+        threads = max(1, min(thread_count(threads), rows, steps // _STEPS_PER_THREAD))
         # Where the trees outweigh the rows, threads share out the trees, so that each is read only once.
-        by_tree = (
-            walks and isinstance(matrix, np.ndarray) and count > 1 and self._trees.starts[-1] > rows * count
-        )
+        by_tree = walks and isinstance(matrix, np.ndarray) and count > 1 and nodes > rows * count
         outer, inner = (1, threads) if by_tree else (threads, 1)
 
         def visit_range(bounds: tuple[int, int]) -> None:
@@ -178,25 +172,25 @@ class Predictor:
 
         spread(visit_range, even_ranges(rows, outer), outer)
 
-    def _pieces(self, matrix: Any, start: int, stop: int) -> Iterator[tuple[np.ndarray, slice]]:
-        """Dense, row-major pieces of bounded size, each good until the next is asked for."""
-        size = max(1, min(stop - start, _PIECE_VALUES // max(1, self._width)))
-        if not isinstance(matrix, np.ndarray):
-            size = min(size, max(_SPREAD_ROWS, _SPREAD_VALUES // self._width))
-        dtype = np.float32 if matrix.dtype == np.float32 else np.float64
-        spans = (slice(first, min(first + size, stop)) for first in range(start, stop, size))
-        if isinstance(matrix, np.ndarray):
-            for span in spans:
+    def _pieces(self, matrix: Any, start: int, stop: int) -> Iterator[tuple[Piece, slice]]:
+        """Pieces of bounded size. Dense ones are row-major."""
+        is_dense, dtype = (
+            isinstance(matrix, np.ndarray),
+            np.float32 if matrix.dtype == np.float32 else np.float64,
+        )
+        size = max(1, _PIECE_VALUES // max(1, self._width if is_dense else len(self._weights)))
+        for first in range(start, stop, size):
+            span = slice(first, min(first + size, stop))
+            if is_dense:
                 yield np.require(matrix[span], dtype, ["C", "A", "W", "E"]), span
-            return
-        dense = np.full((size, self._width), self._absent, dtype)
-        for span in spans:
-            bounds = matrix.indptr[span.start : span.stop + 1]
-            entries = slice(bounds[0], bounds[-1])
-            cells = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds)), matrix.indices[entries]
-            dense[cells] = matrix.data[entries]
-            yield dense[: len(bounds) - 1], span
-            dense[cells] = self._absent
+            else:
+                bounds = matrix.indptr[first : span.stop + 1].astype(np.int64)
+                own = slice(bounds[0], bounds[-1])
+                parts = (
+                    np.require(matrix.indices[own], np.int32, "CW"),
+                    np.require(matrix.data[own], dtype, "CW"),
+                )
+                yield SparseRows(bounds - bounds[0], *parts, self._width), span
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

@@ -170,8 +170,9 @@ def test_threads_that_share_out_large_trees_give_the_same_bits():
     assert np.array_equal(model.margins(rows, threads=2), model.margins(rows, threads=1))
 
 
-def test_a_sparse_matrix_is_read_by_the_columns_that_the_trees_use():
-    narrow, places = random_model(4), np.int32([1, 7, 8, 30, 499, LEAF])
+@pytest.mark.parametrize("trees", [9, 800], ids=["chains", "masks"])
+def test_a_sparse_matrix_is_read_by_the_columns_that_the_trees_use(trees):
+    narrow, places = random_model(4, trees, 9), np.int32([1, 7, 8, 30, 499, LEAF])
     trees = narrow.trees._replace(feature=places[narrow.trees.feature])
     wide = replace(narrow, trees=trees, schema=Schema(numbered_features(500)))
     rows = sparse.random(1_500, 500, 0.5, random_state=0).toarray()
