@@ -30,6 +30,8 @@ from .trees.model import TableModel, TreeModel
 
 Settings = TypeVar("Settings")
 
+_LABELS_AT_ONCE = 1 << 18
+
 
 class TableEstimator(BaseEstimator):
     """Takes arrays, sparse matrices, and pandas or polars frames, whose columns are matched by name."""
@@ -91,8 +93,9 @@ class TableEstimator(BaseEstimator):
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=any_type, input_name="y"), warn=True)
         labels = y
         if self._task == "classification":
-            check_classification_targets(y)
-            labels = np.unique(y)
+            for part in _parts(y):
+                check_classification_targets(part)
+            labels = _distinct(y)
         schema = schema or fit_schema(X, labels, self._task, categorical=list(categorical))
         if isinstance(name, str) and name:
             schema = msgspec.structs.replace(schema, target=name)
@@ -111,9 +114,11 @@ class TableEstimator(BaseEstimator):
         y = np.ravel(y)
         if schema.classes and y.dtype.kind in "biuf":
             # Encoding only the distinct labels spares a slow argsort of them all. Boosting reads float32 as it is.
-            labels = np.unique(y)
+            labels = _distinct(y)
             indices = schema.encode_target(labels).astype(np.float32)
-            return Dataset(matrix, indices[labels.searchsorted(y)], sample_weight)
+            same = np.array_equal(indices, labels)
+            target = y.astype(np.float32, copy=False) if same else indices[labels.searchsorted(y)]
+            return Dataset(matrix, target, sample_weight)
         return Dataset(matrix, schema.encode_target(y), sample_weight)
 
     def _matrix(self, X: Any) -> Any:
@@ -165,3 +170,12 @@ def _checked_rows(rows: Any, numeric: bool) -> Any:
         return rows
     options: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32] if numeric else None}
     return check_array(rows, ensure_all_finite=False, **options)
+
+
+def _parts(labels: np.ndarray) -> list[np.ndarray]:
+    """Copies of all the labels at once would stay in the allocator's heap through the fit, and raise its peak."""
+    return np.array_split(labels, 1 + len(labels) // _LABELS_AT_ONCE)
+
+
+def _distinct(labels: np.ndarray) -> np.ndarray:
+    return np.unique(np.concatenate([np.unique(part) for part in _parts(labels)]))

@@ -23,7 +23,7 @@ SAMPLE_ROWS = 200_000
 
 _TAIL_PARTS, _TAIL_ROWS = 64, 80
 """Bins narrow toward each end of a column, over this part of its rows, as if it ended this many rows further."""
-_COLUMNS_AT_ONCE = 8
+_SORTED_AT_ONCE, _ROWS_AT_ONCE = 800_000, 4096
 _VALUES_PER_THREAD = 200_000
 _CACHE_LINE = 64
 
@@ -81,17 +81,23 @@ def find_bins(
     """
     rows = _sample(matrix.shape[0], weight, sample_rows)
     if isinstance(matrix, np.ndarray):
+        threads = _useful_threads(matrix.size, threads)
+        width = max(1, min(_SORTED_AT_ONCE // len(rows), -(-matrix.shape[1] // threads)))
 
         def cut_block(first: int) -> tuple[np.ndarray, ...]:
-            block = matrix[rows, first : first + _COLUMNS_AT_ONCE].T.copy()
+            columns = matrix[:, first : first + width]
+            block = np.empty((columns.shape[1], len(rows)), matrix.dtype)
+            # A piece at a time, which transposes within the cache and needs no second copy.
+            for start in range(0, len(rows), _ROWS_AT_ONCE):
+                block[:, start : start + _ROWS_AT_ONCE] = columns[rows[start : start + _ROWS_AT_ONCE]].T
             block.sort()
             return _cut(block.ravel(), np.arange(len(block) + 1) * block.shape[1], 0, max_bins)
 
-        firsts = range(0, matrix.shape[1], _COLUMNS_AT_ONCE)
-        blocks = spread(cut_block, firsts, _useful_threads(matrix.size, threads))
+        firsts = range(0, matrix.shape[1], width)
+        blocks = spread(cut_block, firsts, threads)
         counts, edges = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
     else:
-        columns = (matrix if isinstance(rows, slice) else matrix[rows]).tocsc()
+        columns = (matrix if len(rows) == matrix.shape[0] else matrix[rows]).tocsc()
         for start, stop in pairwise(np.unique(columns.indptr).tolist()):
             columns.data[start:stop].sort()
         full_length = columns.shape[0] if schema.absent == "zero" else 0
@@ -155,11 +161,11 @@ def _useful_threads(values: int, threads: int) -> int:
     return max(1, min(threads, values // _VALUES_PER_THREAD))
 
 
-def _sample(total: int, weight: np.ndarray | None, most: int) -> np.ndarray | slice:
+def _sample(total: int, weight: np.ndarray | None, most: int) -> np.ndarray:
     kept = None if weight is None or weight.all() else np.flatnonzero(weight)
     total = total if kept is None else len(kept)
     if total <= most:
-        return slice(None) if kept is None else kept
+        return np.arange(total) if kept is None else kept
     # One row from each stretch: in memory order, yet not in step with any cycle in the table.
     picks = ((np.arange(most) + np.random.default_rng(0).random(most)) * (total / most)).astype(np.int64)
     return picks if kept is None else kept[picks]
