@@ -13,20 +13,19 @@ import statistics
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import boosting_peers as peers
 import numpy as np
 import tables
-from boosting_peers import Setup
-from measure import interleaved, print_table
+from boosting_peers import QUERY_ROWS, Setup, holdout_loss, warm_up
+from measure import at_least, at_most, interleaved, print_table
 from tables import Table
 
-from sapwood.engines.metrics import average_precision, find_metric, logloss, rmse
+from sapwood.engines.metrics import average_precision
 
 CONTENDERS = {
     "Sapwood": peers.sapwood,
@@ -36,7 +35,6 @@ CONTENDERS = {
     "CatBoost": peers.catboost,
     "oneDAL": peers.onedal,
 }
-QUERY_ROWS = 100
 
 
 def ranking_table() -> Table:
@@ -63,19 +61,7 @@ SPEED_CASES: dict[str, tuple[str, Callable[[], Table], Setup]] = {
     ),
 }
 OUTSIDE_THE_MEAN = ("sparse", "ranking")
-
-
-def holdout_loss(table: Table, setup: Setup, predict: peers.Predict) -> float:
-    target, outputs = table.test_target.astype(float), predict(table.test)
-    if setup.task == "ranking":
-        return 1 - find_metric("ndcg@10", np.arange(len(target)) // QUERY_ROWS)(target, outputs, None)
-    return (rmse if setup.task == "regression" else logloss)(target, outputs)
-
-
-def warm_up(fit: Callable[..., Any], table: Table, setup: Setup) -> None:
-    """Import the library, and load or compile its kernels."""
-    head = table._replace(train=table.train[:20_000], train_target=table.train_target[:20_000])
-    fit(head, replace(setup, rounds=1, group=None if setup.group is None else setup.group[:20_000]))
+RATIO, GAP = "{:.2f}×", "{:+.2%}"
 
 
 def speed(cases: list[str], repeats: int) -> None:
@@ -95,45 +81,53 @@ def speed(cases: list[str], repeats: int) -> None:
             timings = interleaved(calls, max(repeats, 9) if case == "small" else repeats)
             seconds = {name: timing[0] for name, timing in timings.items()}
             loss = {name: holdout_loss(table, setup, timing[1]) for name, timing in timings.items()}
+            losses.append([title, *_loss_cells(loss)])
             speedup = min(seconds.get(name, math.inf) for name in list(CONTENDERS)[1:]) / seconds["Sapwood"]
             speedups.extend([] if case in OUTSIDE_THE_MEAN else [speedup])
-            gap = loss["Sapwood"] / min(loss["XGBoost"], loss["LightGBM"]) - 1
-            symmetric = (
-                [loss["symmetric"], f"{loss['symmetric'] / loss['CatBoost'] - 1:+.2%}"]
-                if "symmetric" in loss
-                else ["", ""]
-            )
-            losses.append([title, *(loss.get(name, "") for name in CONTENDERS), f"{gap:+.2%}", *symmetric])
-            yield [title, *(seconds.get(name, "") for name in (*CONTENDERS, "symmetric")), f"{speedup:.2f}x"]
+            cells = (seconds.get(name, "") for name in (*CONTENDERS, "symmetric"))
+            yield [title, *cells, at_least(speedup, 2, RATIO)]
+        if speedups:
+            mean = at_least(statistics.geometric_mean(speedups), 3, RATIO)
+            yield [f"Geometric mean of the first {len(speedups)}", *[""] * (len(CONTENDERS) + 1), mean]
 
     print_table(["Seconds to fit", *CONTENDERS, "Sapwood symmetric", "Fastest peer over Sapwood"], rows())
-    if speedups:
-        print(f"\nGeometric mean of {len(speedups)} cases: {statistics.geometric_mean(speedups):.2f}x")
     print_table(
         ["Holdout loss", *CONTENDERS, "Against XGBoost or LightGBM", "Sapwood symmetric", "Against CatBoost"],
         losses,
     )
 
 
-def outliers(seed: int = 0) -> tuple[Table, Setup]:
+def _loss_cells(loss: dict[str, float]) -> list[Any]:
+    gap = loss["Sapwood"] / min(loss["XGBoost"], loss["LightGBM"]) - 1
+    cells = [*(loss.get(name, "") for name in CONTENDERS), at_most(gap, 0.005, GAP)]
+    if "symmetric" not in loss:
+        return [*cells, "", ""]
+    return [*cells, loss["symmetric"], at_most(loss["symmetric"] / loss["CatBoost"] - 1, 0.01, GAP)]
+
+
+def regression(seed: int) -> tuple[Table, Setup]:
+    return tables.regression(500_000, seed=seed), Setup("regression")
+
+
+def outliers(seed: int) -> tuple[Table, Setup]:
     """One training row in 10,000 has a target of 1e9."""
     table = tables.regression(200_000, seed=seed)
     table.train_target[::10_000] = 1e9
     return table, Setup("regression")
 
 
-def sentinels() -> tuple[Table, Setup]:
+def sentinels(seed: int) -> tuple[Table, Setup]:
     """As when 1e9 stands for "unknown", in rows that one column marks."""
-    table = tables.regression(200_000)
+    table = tables.regression(200_000, seed=seed)
     table.train[::100, 25], table.train_target[::100] = 99, 1e9
     return table, Setup("regression", rounds=400)
 
 
-def uneven_weights() -> tuple[Table, Setup]:
-    return tables.binary(200_000), Setup(weight=10 ** np.random.default_rng(0).uniform(-3, 3, 200_000))
+def uneven_weights(seed: int) -> tuple[Table, Setup]:
+    return tables.binary(200_000), Setup(weight=10 ** np.random.default_rng(seed).uniform(-3, 3, 200_000))
 
 
-def rare_positives(seed: int = 0) -> tuple[Table, Setup]:
+def rare_positives(seed: int) -> tuple[Table, Setup]:
     def label(matrix: np.ndarray, random: np.random.Generator) -> np.ndarray:
         score = 4 * tables.signal(matrix) + random.logistic(size=len(matrix))
         return score > np.quantile(score, 1 - 1e-4)
@@ -141,71 +135,45 @@ def rare_positives(seed: int = 0) -> tuple[Table, Setup]:
     return tables.generated(2_000_000, 20, 4_000_000, label, seed), Setup()
 
 
-def with_same_bins(make: Callable[[int], tuple[Table, Setup]], seed: int = 0) -> tuple[Table, Setup]:
-    """Rounded to under 255 values a column, so that where each library cuts its bins plays no part."""
-    table, setup = make(seed)
-    for matrix in (table.train, table.test):
-        np.floor(np.clip(matrix, -3, 5) * 30, out=matrix)
-    return table, setup
+class HardCase(NamedTuple):
+    title: str
+    make: Callable[[int], tuple[Table, Setup]]
+    seeds: int = 1
+    """More where one table says little."""
+    limit: float = 0.01
 
 
-ACCURACY_CASES: dict[str, tuple[str, Callable[..., tuple[Table, Setup]]]] = {
-    "outliers": ("Scattered targets of 1e9: RMSE on ordinary rows", outliers),
-    "outliers-binned": ("The same, on equal bins", partial(with_same_bins, outliers)),
-    "sentinels": ("Targets of 1e9 that a column gives away: RMSE on ordinary rows", sentinels),
-    "weights": ("Weights spanning 1e6: logloss", uneven_weights),
-    "rare": ("One positive in 10,000: average precision (higher is better)", rare_positives),
-    "rare-binned": ("The same, on equal bins", partial(with_same_bins, rare_positives)),
-    "large": ("5M rows: logloss", lambda: (tables.binary(5_000_000), Setup())),
+HARD_CASES = {
+    "regression-seeds": HardCase("Regression 500k×28, depth 6: RMSE", regression, 8, 0.005),
+    "outliers": HardCase("Scattered targets of 1e9: RMSE on ordinary rows", outliers, 28),
+    "sentinels": HardCase("Targets of 1e9 that a column gives away: RMSE on ordinary rows", sentinels),
+    "weights": HardCase("Weights spanning 1e6: logloss", uneven_weights),
+    "rare": HardCase("One positive in 10,000: average precision (higher is better)", rare_positives, 10),
+    "large": HardCase("5M rows: logloss", lambda seed: (tables.binary(5_000_000), Setup())),
 }
-
-
-SEEDED_CASES: dict[str, tuple[str, Callable[[int], tuple[Table, Setup]], int]] = {
-    "regression-seeds": (
-        "Regression 500k×28, depth 6: RMSE",
-        lambda seed: (tables.regression(500_000, seed=seed), Setup("regression")),
-        8,
-    ),
-    "outliers-seeds": (*ACCURACY_CASES["outliers"], 16),
-    "outliers-binned-seeds": (*ACCURACY_CASES["outliers-binned"], 8),
-    "rare-seeds": (*ACCURACY_CASES["rare"], 5),
-}
-"""Cases in which one table says little, each with its number of seeds. Seed 0 is the table used above."""
-
-
-def scores(case: str, table: Table, setup: Setup) -> list[float]:
-    """Sapwood's and XGBoost's."""
-    return [
-        average_precision(table.test_target, predict(table.test))
-        if case.startswith("rare")
-        else holdout_loss(table, setup, predict)
-        for predict in (peers.sapwood(table, setup), peers.xgboost(table, setup))
-    ]
 
 
 def accuracy(cases: list[str]) -> None:
-    def row(case: str) -> list[Any]:
-        title, make = ACCURACY_CASES[case]
-        ours, theirs = scores(case, *make())
-        return [title, ours, theirs, f"{ours / theirs - 1:+.2%}"]
-
-    print_table(["Hard cases", "Sapwood", "XGBoost", "Difference"], map(row, cases))
-
-
-def over_seeds(cases: list[str]) -> None:
-    def row(case: str) -> list[Any]:
-        title, make, seeds = SEEDED_CASES[case]
-        ours, theirs = np.transpose([scores(case, *make(seed)) for seed in range(seeds)])
-        gap, error = ours.mean() / theirs.mean() - 1, (ours - theirs).std(ddof=1) / seeds**0.5 / theirs.mean()
+    def scores(case: str, table: Table, setup: Setup) -> list[float]:
         return [
-            title,
-            *(f"{values.mean():.4g} ± {values.std(ddof=1):.2g}" for values in (ours, theirs)),
-            f"{gap:+.2%}",
-            f"{error:.2%}",
-            ", ".join(f"{each:+.1%}" for each in ours / theirs - 1),
+            average_precision(table.test_target, predict(table.test))
+            if case == "rare"
+            else holdout_loss(table, setup, predict)
+            for predict in (peers.sapwood(table, setup), peers.xgboost(table, setup))
         ]
 
-    header = ["Mean ± deviation", "Sapwood", "XGBoost", "Difference", "Its standard error", "By seed, from 0"]
+    def row(case: str) -> list[Any]:
+        title, make, seeds, limit = HARD_CASES[case]
+        ours, theirs = np.transpose([scores(case, *make(seed)) for seed in range(seeds)])
+        gap = ours.mean() / theirs.mean() - 1
+        verdict = at_least(gap, -limit, GAP) if case == "rare" else at_most(gap, limit, GAP)
+        if seeds == 1:
+            return [title, ours[0], theirs[0], verdict, "", ""]
+        error = (ours - theirs).std(ddof=1) / seeds**0.5 / theirs.mean()
+        each = ", ".join(f"{gap:+.1%}" for gap in ours / theirs - 1)
+        return [title, ours.mean(), theirs.mean(), verdict, f"{error:.2%}", each]
+
+    header = ["Hard cases", "Sapwood", "XGBoost", "Difference", "Its standard error", "By seed, from 0"]
     print_table(header, map(row, cases))
 
 
@@ -226,15 +194,19 @@ def peak_megabytes(library: str, folder: Path) -> tuple[float, float]:
 def memory() -> None:
     def row(rows: int) -> list[Any]:
         table, cells = tables.binary(rows, test_rows=0), []
+        # Compiling would count toward the peak, so the kernels are cached first.
+        warm_up(peers.sapwood, table, Setup())
         with tempfile.TemporaryDirectory() as folder:
             np.save(Path(folder) / "matrix.npy", table.train)
             np.save(Path(folder) / "target.npy", table.train_target)
             for library in ("Sapwood", "LightGBM"):
                 with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                     cells += pool.submit(peak_megabytes, library, Path(folder)).result()
-        return [f"{rows:,}×28", *cells]
+        ratios = (at_most(cells[part] / cells[part + 2], 1, RATIO) for part in (0, 1))
+        return [f"{rows:,}×28", *(f"{cell:,.0f}" for cell in cells), *ratios]
 
-    header = ["Peak MB", "Sapwood process", "of which fitting", "LightGBM process", "of which fitting"]
+    sizes = ["Sapwood process", "of which fitting", "LightGBM process", "of which fitting"]
+    header = ["Peak MB, depth 8, 5 rounds", *sizes, "Process over LightGBM's", "Fitting over LightGBM's"]
     print_table(header, map(row, (500_000, 5_000_000)))
 
 
@@ -248,7 +220,7 @@ def scaling(repeats: int) -> None:
         {str(len(part.train)): partial(peers.sapwood, part, Setup()) for part in parts}, repeats
     )
     seconds = [timing[0] for timing in timings.values()]
-    ratios = ["", *(f"{later / earlier:.1f}x" for earlier, later in pairwise(seconds))]
+    ratios = ["", *(at_most(later / earlier, 12, "{:.1f}×") for earlier, later in pairwise(seconds))]
     print_table(
         ["Rows, depth 6", "Seconds", "Over the row above"],
         zip((f"{rows:,}" for rows in sizes), seconds, ratios, strict=True),
@@ -256,7 +228,7 @@ def scaling(repeats: int) -> None:
 
 
 def main() -> None:
-    known = [*SPEED_CASES, *ACCURACY_CASES, *SEEDED_CASES, "memory", "scaling", "defaults"]
+    known = [*SPEED_CASES, *HARD_CASES, "memory", "scaling", "defaults"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -269,10 +241,8 @@ def main() -> None:
         parser.error(f"no such case: {', '.join(unknown)}")
     if chosen := [case for case in cases if case in SPEED_CASES]:
         speed(chosen, options.repeats)
-    if chosen := [case for case in cases if case in ACCURACY_CASES]:
+    if chosen := [case for case in cases if case in HARD_CASES]:
         accuracy(chosen)
-    if chosen := [case for case in cases if case in SEEDED_CASES]:
-        over_seeds(chosen)
     if "memory" in cases:
         memory()
     if "scaling" in cases:

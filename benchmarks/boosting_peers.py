@@ -1,14 +1,17 @@
 """Sapwood and its peers, each given the same settings. A contender fits a table and returns its predictor."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from measure import THREADS
 from tables import Table
 
+from sapwood.engines.metrics import find_metric, logloss, rmse
+
 Predict = Callable[[Any], np.ndarray]
+QUERY_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -24,24 +27,47 @@ class Setup:
     weight: np.ndarray | None = None
     group: np.ndarray | None = None
     """Query ids, sorted."""
+    method: str = "hist"
+    """hist, exact, dart (drop rate 0.1, never skipped), goss (0.2 and 0.1) or linear (no penalty)."""
+
+
+def warm_up(fit: Callable[[Table, Setup], Predict], table: Table, setup: Setup) -> None:
+    """Import the library, and load or compile its kernels."""
+    head = table._replace(train=table.train[:5_000], train_target=table.train_target[:5_000])
+    fit(head, replace(setup, rounds=1, depth=2, group=None if setup.group is None else setup.group[:5_000]))
+
+
+def holdout_loss(table: Table, setup: Setup, predict: Predict) -> float:
+    """RMSE, logloss, or 1 − NDCG@10 for queries of `QUERY_ROWS`."""
+    target, outputs = table.test_target.astype(float), predict(table.test)
+    if setup.task == "ranking":
+        return 1 - find_metric("ndcg@10", np.arange(len(target)) // QUERY_ROWS)(target, outputs, None)
+    return (rmse if setup.task == "regression" else logloss)(target, outputs)
 
 
 def sapwood(table: Table, setup: Setup, policy: str = "auto") -> Predict:
     from sapwood.engines import BoostingClassifier, BoostingRanker, BoostingRegressor
 
     kind = {"regression": BoostingRegressor, "ranking": BoostingRanker}.get(setup.task, BoostingClassifier)
-    model = kind(
-        n_estimators=setup.rounds,
-        learning_rate=0.1,
-        grow_policy=policy,
-        max_depth=0 if setup.leaves else setup.depth,
-        max_leaves=setup.leaves,
-        reg_lambda=1,
-        min_child_weight=1,
-        subsample=1,
-        max_features=1,
-        n_jobs=THREADS,
-    )
+    settings = {
+        "n_estimators": setup.rounds,
+        "learning_rate": 0.1,
+        "grow_policy": policy,
+        "max_depth": 0 if setup.leaves else setup.depth,
+        "max_leaves": setup.leaves,
+        "reg_lambda": 1,
+        "min_child_weight": 1,
+        "subsample": 1,
+        "max_features": 1,
+        "n_jobs": THREADS,
+    }
+    settings |= {
+        "exact": {"tree_method": "exact"},
+        "dart": {"booster": "dart", "skip_drop": 0},
+        "goss": {"sampling": "goss"},
+        "linear": {"booster": "linear", "reg_lambda": 0},
+    }.get(setup.method, {})
+    model = kind(**settings)
     model.fit(table.train, table.train_target, setup.weight, group=setup.group, categorical=table.categorical)
     return getattr(model, "predict_proba", model.predict)
 
@@ -64,17 +90,28 @@ def xgboost(table: Table, setup: Setup) -> Predict:
     if setup.leaves:
         settings |= {"grow_policy": "lossguide", "max_depth": 0, "max_leaves": setup.leaves}
     shared = {"max_bin": 255, "nthread": THREADS}
+    settings |= {
+        "exact": {"tree_method": "exact"},
+        "dart": {"booster": "dart", "rate_drop": 0.1},
+        "linear": {"booster": "gblinear", "updater": "coord_descent", "verbosity": 0},
+    }.get(setup.method, {})
     kinds = ["c" if column in table.categorical else "q" for column in range(table.train.shape[1])]
-    rows = xgboost.QuantileDMatrix(
+    matrix = xgboost.QuantileDMatrix
+    if setup.method in ("exact", "linear"):
+        matrix, shared = xgboost.DMatrix, {"nthread": THREADS}
+    rows = matrix(
         table.train,
         table.train_target,
         weight=setup.weight,
         qid=setup.group,
-        feature_types=kinds,
+        feature_types=kinds if table.categorical else None,
         enable_categorical=True,
         **shared,
     )
-    return xgboost.train(settings | shared, rows, setup.rounds).inplace_predict
+    model = xgboost.train(settings | shared, rows, setup.rounds)
+    if setup.method == "linear":
+        return lambda rows: model.predict(xgboost.DMatrix(rows, nthread=THREADS))
+    return model.inplace_predict
 
 
 def lightgbm(table: Table, setup: Setup, quantised: bool = False) -> Predict:
@@ -94,6 +131,10 @@ def lightgbm(table: Table, setup: Setup, quantised: bool = False) -> Predict:
         "num_threads": THREADS,
         "verbose": -1,
     }
+    settings |= {
+        "dart": {"boosting": "dart", "skip_drop": 0, "xgboost_dart_mode": True, "uniform_drop": True},
+        "goss": {"data_sample_strategy": "goss"},
+    }.get(setup.method, {})
     sizes = None if setup.group is None else np.bincount(setup.group)
     rows = lightgbm.Dataset(
         table.train,
@@ -151,7 +192,7 @@ def onedal(table: Table, setup: Setup) -> Predict:
     daal4py.daalinit(THREADS)
     settings = {
         "fptype": "float",
-        "splitMethod": "inexact",
+        "splitMethod": "exact" if setup.method == "exact" else "inexact",
         "maxIterations": setup.rounds,
         "maxTreeDepth": setup.depth,
         "shrinkage": 0.1,
