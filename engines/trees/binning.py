@@ -313,7 +313,7 @@ def _top_bit(count: int) -> int:
 
 
 @kernel
-def _try_bit(lower: Any, count: int, value: float, code: int, bit: int) -> int:
+def _try_bit(lower: Any, count: int, value: float, code: Any, bit: int) -> Any:
     """A step of binary search: set a bit of the code if the value reaches that bin's lower edge.
 
     It has no choice between two indices, which LLVM would turn into a branch. Past the last bin it reads the

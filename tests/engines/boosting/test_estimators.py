@@ -104,3 +104,11 @@ def test_the_ranker_takes_query_ids(table):
     assert model.score(X, y, group=queries) > 0.95
     with pytest.raises(InputError, match="one id for each row"):
         model.fit(X, y, group=[300, 300])
+
+
+@pytest.mark.parametrize("labels", [(0, 1, 2), (-1.0, 1.0, 7.0)], ids=str)
+def test_a_class_that_only_the_last_rows_of_a_long_table_hold_is_learnt(labels):
+    codes = np.r_[np.arange(300_000) % 2, [2] * 100]
+    rows, target = codes[:, None].astype(np.float32), np.array(labels)[codes]
+    model = BoostingClassifier(n_estimators=30, learning_rate=0.5).fit(rows, target)
+    assert model.classes_.tolist() == model.predict(rows[[0, 1, -1]]).tolist() == list(labels)
