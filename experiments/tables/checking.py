@@ -6,13 +6,11 @@ from ...engines.errors import SettingsError
 from ..config import RunConfig
 from .engine import Engine
 from .opening import text_size
-from .reader import SMALL_BYTES, read_table
+from .reader import SMALL_BYTES, peek_table
 from .run_files import files_of
 from .run_tables import load_tables
 from .settings import TableSettings
 from .task import TableTask
-
-_FIRST_CELLS = 200_000
 
 
 def check_tables(config: RunConfig) -> None:
@@ -28,7 +26,10 @@ def check_tables(config: RunConfig) -> None:
         raise SettingsError({"base_margin": "is for boosting only."})
     sizes = {name: text_size(data) for name, data in files_of(settings).items()}
     if sizes["data"] > SMALL_BYTES:
-        TableTask(read_table(settings, most_cells=_FIRST_CELLS), settings, engine.implied_task())
+        first = peek_table(settings)
+        # Later rows may settle what these leave in doubt, such as the order of 01/02/2024.
+        first.facts.problems.clear()
+        TableTask(first, settings, engine.implied_task())
         return
     tables = load_tables(settings, engine.implied_task())
     tables.check()

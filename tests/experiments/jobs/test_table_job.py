@@ -108,6 +108,13 @@ def test_test_rows_have_no_effect_on_the_model(train, table, data):
     assert changed.schema == run.model_at().schema
 
 
+def test_a_large_file_is_not_refused_for_what_its_later_rows_settle(train, table, data, monkeypatch):
+    monkeypatch.setattr("sapwood.experiments.tables.checking.SMALL_BYTES", 100)
+    monkeypatch.setattr("sapwood.experiments.tables.text.FIRST_BLOCK_BYTES", 700)
+    table.with_columns(day=pl.Series([f"{1 + row // 30:02}/02/2024" for row in range(400)])).write_csv(data)
+    assert train(n_estimators=2).model_at().schema.reading.conventions == (("day", "day-first"),)
+
+
 def test_the_test_rows_are_scored_with_the_runs_own_quantile(train):
     run = train(target="a", objective="quantile", quantile=0.9, test_fraction=0.2)
     held = run_rows(run, "test")
