@@ -29,6 +29,7 @@ from .source import Batch, distinct_names
 from .table import Progress
 from .validation import outputs_of
 
+_NO_ROW = "starts no row, and gets no prediction. For a row of nothing but missing values, write NA."
 _OUTPUT_CELLS = 4_000_000
 _FIRST_EXPLAINED_ROWS, _EXPLAINING_SECONDS = 256, 0.3
 
@@ -133,8 +134,10 @@ class Prediction:
         for batch, raw in self.file.batches(dict.fromkeys(self._margins, "number"), self._kept):
             matrix, margins = encoded_features(schema, batch), self._base_margin(batch)
             start, rows = 0, len(batch.lines)
-            if len(self.file.names) == 1 and (np.diff(batch.lines) > 1).any():
-                self.file.opened.source.note("Blank lines get no prediction. Write NA for a missing value.")
+            if not self._kept and (gaps := np.flatnonzero(np.diff(batch.lines) > 1)).size:
+                source = self.file.opened.source
+                if not any(note.endswith(_NO_ROW) for note in source.notes):
+                    source.note(f"{source.place(batch.lines[gaps[0]] + 1)} {_NO_ROW}")
             unseen.update(unseen_counts(schema, matrix))
             while start < rows:
                 part, began = slice(start, start + size), time.monotonic()

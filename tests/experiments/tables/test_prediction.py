@@ -29,6 +29,12 @@ def test_an_unseen_category_counts_as_missing_and_is_counted(model, orders, writ
     assert "count as missing: 120, in 'city'" in notes
 
 
+def test_an_empty_row_that_would_put_predictions_out_of_line_is_pointed_out(model, orders, write, predict):
+    predictions, notes = predict(model, write(pl.concat([orders[:5], orders.clear(1), orders[5:]])))
+    assert len(predictions) == len(orders)
+    assert "table.csv, line 7 starts no row, and gets no prediction" in notes
+
+
 def test_contributions_are_by_column_and_add_up_to_the_log_odds(model, clean_file, predict):
     predictions, notes = predict(model, clean_file, explain=True)
     names = ["city", "day", "amount", "count", "member", "baseline"]
