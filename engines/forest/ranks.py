@@ -13,7 +13,7 @@ from ..schema import Schema
 from ..threads import spread
 from ..trees.binning import aligned_zeros
 
-_VALUES_PER_THREAD = 50_000
+_VALUES_PER_THREAD, _CACHED_VALUES = 50_000, 1 << 16
 
 
 class Ranks(NamedTuple):
@@ -79,11 +79,11 @@ def _rank_dense(matrix: np.ndarray, categories: np.ndarray, threads: int) -> tup
     by_row = aligned_zeros((rows, row_length), np.uint16)
 
     def transpose(start: int) -> None:
-        by_row[start : start + 2048, :features] = -(
-            -by_column[:, start : start + 2048] >> roughness[:, None]
-        ).T
+        rough = -(-by_column[:, start : start + size] >> roughness[:, None])
+        by_row[start : start + size, :features] = rough.T
 
-    spread(transpose, range(0, rows, 2048), threads)
+    size = max(32, _CACHED_VALUES // features)
+    spread(transpose, range(0, rows, size), threads)
     starts, nothing = np.arange(features + 1, dtype=np.int64) * rows, np.zeros(0, np.int32)
     ranks = Ranks(
         by_column.ravel(), by_row.ravel(), row_length, roughness, starts, nothing, nothing, categories

@@ -73,7 +73,7 @@ class ForestTrainer(CountedSteps):
             self._begin(start.base, start.trees, start.bags)
 
     @property
-    def step(self) -> int:
+    def step(self) -> int:  # pyright: ignore[reportIncompatibleVariableOverride]
         return len(self._store)
 
     @property

@@ -17,6 +17,8 @@ from .partial import Partitions
 from .settings import ForestSettings
 
 _WATCHED_ROWS, _WATCHED_VALUES = 100_000, 1_000_000
+_COPIED_COLUMNS = 300
+"""Copying out longer rows would cost more than predicting the unwanted ones."""
 
 
 class Ballot(NamedTuple):
@@ -34,11 +36,17 @@ class Votes:
 
     def ballot(self, tree: Trees, rows: np.ndarray | None = None) -> Ballot:
         """Changes nothing, so any thread may call it."""
-        matrix = self.rows.features
-        if rows is not None:
-            matrix = matrix.take(rows, axis=0) if isinstance(matrix, np.ndarray) else matrix[rows]
-        values = Predictor(tree, tree.weight, np.zeros_like(self._base), self._schema).predict(matrix, 1)
-        return Ballot(np.arange(len(values)) if rows is None else rows, values)
+        matrix, predictor = (
+            self.rows.features,
+            Predictor(tree, tree.weight, np.zeros_like(self._base), self._schema),
+        )
+        if rows is None:
+            return Ballot(np.arange(len(self.rows)), predictor.predict(matrix, 1))
+        if not isinstance(matrix, np.ndarray):
+            return Ballot(rows, predictor.predict(matrix[rows], 1))
+        if matrix.shape[1] > _COPIED_COLUMNS:
+            return Ballot(rows, predictor.predict(matrix, 1)[rows])
+        return Ballot(rows, predictor.predict(matrix.take(rows, axis=0), 1))
 
     def add(self, ballot: Ballot) -> None:
         _add(*ballot, self._sums, self._squares, self._counts)

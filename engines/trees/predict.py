@@ -187,8 +187,8 @@ class Predictor:
                 bounds = matrix.indptr[first : span.stop + 1].astype(np.int64)
                 own = slice(bounds[0], bounds[-1])
                 parts = (
-                    np.require(matrix.indices[own], np.int32, "CW"),
-                    np.require(matrix.data[own], dtype, "CW"),
+                    np.require(matrix.indices[own], np.int32, ["C", "W"]),
+                    np.require(matrix.data[own], dtype, ["C", "W"]),
                 )
                 yield SparseRows(bounds - bounds[0], *parts, self._width), span
 

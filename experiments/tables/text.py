@@ -42,8 +42,9 @@ class Block:
 
 
 def count_byte(content: bytes, byte: bytes) -> int:
-    """Several times faster than `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == byte[0]))
+    """Several times faster than `bytes.count`, in parts that stay in the cache."""
+    cells, size = np.frombuffer(content, np.uint8), 1 << 17
+    return sum(int(np.count_nonzero(cells[at : at + size] == byte[0])) for at in range(0, len(cells), size))
 
 
 class TextFile:
