@@ -48,6 +48,14 @@ def write_arrays(
 
 
 def write_model(model: TableModel, path: Path, sync: bool = True) -> None:
+    write_arrays(Path(path), *_contents(model), sync)
+
+
+def model_bytes(model: TableModel) -> bytes:
+    return safetensors.numpy.save(*_contents(model))
+
+
+def _contents(model: TableModel) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     assert isinstance(model, TreeModel | LinearModel)
     header = _Header(
         structure="trees" if isinstance(model, TreeModel) else "linear",
@@ -63,8 +71,7 @@ def write_model(model: TableModel, path: Path, sync: bool = True) -> None:
     arrays = model.to_arrays() | {"base": model.base}
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     text = msgspec.json.encode(header).decode()
-    metadata = {HEADER_KEY: text, "version": str(VERSION), "crc32": _checksum(text, arrays)}
-    write_arrays(Path(path), arrays, metadata, sync)
+    return arrays, {HEADER_KEY: text, "version": str(VERSION), "crc32": _checksum(text, arrays)}
 
 
 def read_model(path: Path) -> TableModel:
