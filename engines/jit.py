@@ -10,7 +10,7 @@ from typing import Any
 import numba
 from filelock import FileLock
 from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 
 def _source_files(function: Any, files: set[str], seen: set[Any]) -> set[str]:

@@ -137,7 +137,7 @@ class Prediction:
             if not self._kept and (gaps := np.flatnonzero(np.diff(batch.lines) > 1)).size:
                 source = self.file.opened.source
                 if not any(note.endswith(_NO_ROW) for note in source.notes):
-                    source.note(f"{source.place(batch.lines[gaps[0]] + 1)} {_NO_ROW}")
+                    source.note(f"{source.place(int(batch.lines[gaps[0]]) + 1)} {_NO_ROW}")
             unseen.update(unseen_counts(schema, matrix))
             while start < rows:
                 part, began = slice(start, start + size), time.monotonic()
