@@ -58,7 +58,8 @@ def test_training_beats_the_untrained_network(planned, settings):
     game, plan, design = planned(**settings, **SMALL)
     lockstep = Lockstep(game, plan, design)
     before = SearchPlayer(lockstep.evaluator(), 16)
-    lockstep.train(rounds=14)
+    # The classic recipe learns more slowly, and after 14 rounds some seeds have hardly begun.
+    lockstep.train(rounds=14 if plan.recipe == "fast" else 28)
     games = play_match(
         SearchPlayer(lockstep.evaluator(), 16), before, varied_openings(game, 50, lockstep.random)
     )
