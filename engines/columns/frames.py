@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Collection, Mapping
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -114,17 +115,32 @@ def category_codes(series: pl.Series, categories: tuple[str, ...], reading: Read
     if series.dtype in (pl.Categorical, pl.Enum, pl.Null):
         series = series.cast(pl.String)
     distinct = _distinct(series)
-    names = [category_name(value) for value in distinct.to_list()]
-    gaps = ("", *reading.missing_words)
-    known: dict[str, Any] = dict.fromkeys(gaps) | {name: code for code, name in enumerate(categories)}
-    if any(name not in known for name in names):
-        # Another reader may have turned "007" into 7, or "TRUE" into True.
-        meanings = {_meaning(name): code for code, name in reversed(list(enumerate(categories)))}
-        known |= {name: meanings.get(_meaning(name), UNSEEN) for name in names if name not in known}
-    codes = pl.Series([known[name] for name in names], dtype=pl.Float64, strict=False)
-    if not names:
+    if distinct.is_empty():
         return pl.repeat(None, len(series), dtype=pl.Float64, eager=True)
+    known = _known_codes(categories, reading.missing_words)
+    codes = pl.Series([known[category_name(value)] for value in distinct.to_list()], dtype=pl.Float64)
     return series.replace_strict(distinct, codes, default=None, return_dtype=pl.Float64)
+
+
+class _Codes(dict[str, float | None]):
+    """Each category's code by its name, and None for the words that stand for a gap."""
+
+    def __init__(self, categories: tuple[str, ...], missing_words: tuple[str, ...]) -> None:
+        super().__init__(dict.fromkeys(("", *missing_words)))
+        self.update({name: float(code) for code, name in enumerate(categories)})
+        self._categories = categories
+
+    def __missing__(self, name: str) -> float:
+        """Another reader may have turned "007" into 7, or "TRUE" into True."""
+        return self._meanings.get(_meaning(name), UNSEEN)
+
+    @cached_property
+    def _meanings(self) -> dict[str | float, float]:
+        return {_meaning(name): float(code) for code, name in reversed(list(enumerate(self._categories)))}
+
+
+_known_codes = lru_cache(maxsize=64)(_Codes)
+"""Listing thousands of categories would otherwise take longer than predicting a batch."""
 
 
 def _meaning(name: str) -> str | float:
