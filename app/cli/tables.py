@@ -13,6 +13,7 @@ from ...engines.errors import InputError
 from ...experiments import Workspace
 from ...experiments.run import Run
 from .arguments import AsJson, Assignments, RunName
+from .printing import printable
 from .waiting import waiting
 
 if TYPE_CHECKING:
@@ -160,11 +161,11 @@ def _print_description(found: "Description") -> None:
         bars = "".join(_BARS[-(-8 * count // tallest)] for count in column.bars)
         role = f"{column.role} ({column.reason})" if column.reason else column.role
         missing = f"{max(column.missing, 0.001):7.1%}" if column.missing else ""
-        rows.append([_printable(column.name), role, missing, bars, _printable(column.values)])
+        rows.append([printable(column.name), role, missing, bars, printable(column.values)])
     room = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
     widths = [min(room // 4, max(cell_len(row[at]) for row in rows)) for at in range(4)]
     widths.append(max(8, room - sum(widths) - 8))
-    print(_printable(f"{found.file}: {found.summary}"), end="\n\n")
+    print(printable(f"{found.file}: {found.summary}"), end="\n\n")
     for row in rows:
         cells = zip(row, widths, strict=True)
         fitted = (set_cell_size(c, w - 1) + "…" if cell_len(c) > w else set_cell_size(c, w) for c, w in cells)
@@ -174,9 +175,4 @@ def _print_description(found: "Description") -> None:
         lines.insert(0, f"… and {found.column_count - len(found.columns):,} more columns.")
     if found.target is None:
         lines.append("Add target=COLUMN to check the table for that target.")
-    print("", *map(_printable, lines), sep="\n")
-
-
-def _printable(text: str) -> str:
-    """Text that cannot steer the terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    print("", *map(printable, lines), sep="\n")

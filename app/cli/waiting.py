@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def waiting(activity: str, *, shown: bool = True) -> Iterator[Callable[[str | float], object]]:
+def waiting(activity: str) -> Iterator[Callable[[str | float], object]]:
     """Yields a function that takes the next activity, or the share done of this one."""
-    if not (shown and sys.stderr.isatty()):
+    if not sys.stderr.isatty():
         yield lambda _: None
         return
     from rich.console import Console
