@@ -256,7 +256,7 @@ def estimators(name: str) -> list[Any]:
     for fit in fits.values():
         fit.func(table.train[:100], table.train_target[:100], **fit.keywords).predict_proba(table.test)
     with busy_core(name == "busy"):
-        fitted = interleaved(fits, 1)
+        fitted = interleaved(fits, 9 if name == "small" else 1)
         predicted = interleaved(
             {key: partial(forest.predict_proba, table.test) for key, forest in forests.items()}
         )

@@ -23,8 +23,10 @@ _FEW_WALKS = 1 << 13
 """Up to this many pairs of a row and a tree are done in one call."""
 _STEPS_PER_THREAD = 3 << 16
 _WALKS_AT_ONCE = 1 << 17
-_MASK_WALKS, _MASK_ROWS = 1 << 20, 256
-"""Less work in all would not repay planning masks, nor a smaller batch using them."""
+_MASK_WALKS, _MASK_WALKS_PER_NODE = 1 << 17, 8
+"""Planning masks takes about as long as this many walks, so it waits until as many have been asked for."""
+_MASK_ROWS = 256
+"""A smaller batch would not repay using them."""
 _PACKED_ROWS, _NODES_PER_ROW = 2048, 32
 """Fewer rows, or larger trees for them, would not repay packing."""
 _PIECE_VALUES, _CACHED_MARGINS = 1 << 22, 1 << 16
@@ -40,7 +42,7 @@ class Predictor:
         self._weights = _read_only(np.asarray(weights, np.float64))
         self._base, self._width = np.array(base, np.float64), len(schema.features)
         self._schema, self._absent = schema, 0.0 if schema.absent == "zero" else np.nan
-        self._walks_asked = 0
+        self._walks_before_masks = _MASK_WALKS + _MASK_WALKS_PER_NODE * len(trees.feature)
         self._splits = (
             trees.feature,
             trees.threshold,
@@ -60,8 +62,8 @@ class Predictor:
         if 0 < walks <= _FEW_WALKS and type(matrix) is np.ndarray:
             predict_few(matrix.astype(np.float64, "C"), *self._whole, code, outputs)
             return outputs
-        self._walks_asked += walks
-        plan = self._mask_plan if rows >= _MASK_ROWS and self._walks_asked >= _MASK_WALKS else None
+        self._walks_before_masks -= walks
+        plan = self._mask_plan if rows >= _MASK_ROWS and self._walks_before_masks <= 0 else None
 
         def fill(piece: Piece, span: slice, threads: int) -> None:
             margins = np.empty((span.stop - span.start, 1)) if paired else outputs[span]

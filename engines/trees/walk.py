@@ -11,6 +11,8 @@ from .nodes import CATEGORICAL, LEAF, MISSING_LEFT, UNSEEN_LEFT, ZERO_IS_MISSING
 
 WALKERS = 256
 """How many pairs of a row and a tree walk abreast."""
+_WIDE = 128
+"""In longer rows, each value that a walker reads is likely to miss the cache."""
 
 
 @kernel(forceinline=True, _nrt=False)
@@ -61,6 +63,8 @@ def walk(
             node = root + leaves[tree * rows + row]
             walker[0], walker[1], walker[2], walker[3] = node, root, row * width, tree * rows + row
             walking += feature[node] != LEAF
+            if width > _WIDE:
+                prefetch(values, row * width + feature[node])
             row += 1
             if row == rows:
                 tree, row = tree + 1, 0
@@ -74,6 +78,8 @@ def walk(
             walker = shift(scratch, 4 * kept)
             walker[0], walker[1], walker[2], walker[3] = root + child, root, offset, slot
             kept += feature[root + child] != LEAF
+            if width > _WIDE:
+                prefetch(values, offset + feature[root + child])
         walking = kept
 
 
