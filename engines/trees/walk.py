@@ -63,11 +63,13 @@ def walk(
             node = root + leaves[tree * rows + row]
             walker[0], walker[1], walker[2], walker[3] = node, root, row * width, tree * rows + row
             walking += feature[node] != LEAF
-            if width > _WIDE:
-                prefetch(values, row * width + feature[node])
             row += 1
             if row == rows:
                 tree, row = tree + 1, 0
+        if width > _WIDE:
+            for place in range(walking):
+                walker = shift(scratch, 4 * place)
+                prefetch(values, walker[2] + feature[walker[0]])
         kept = 0
         for place in range(walking):
             walker = shift(scratch, 4 * place)
@@ -78,8 +80,6 @@ def walk(
             walker = shift(scratch, 4 * kept)
             walker[0], walker[1], walker[2], walker[3] = root + child, root, offset, slot
             kept += feature[root + child] != LEAF
-            if width > _WIDE:
-                prefetch(values, offset + feature[root + child])
         walking = kept
 
 
