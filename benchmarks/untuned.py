@@ -258,7 +258,7 @@ def estimators(name: str) -> list[Any]:
     with busy_core(name == "busy"):
         fitted = interleaved(fits, 9 if name == "small" else 1)
         predicted = interleaved(
-            {key: partial(forest.predict_proba, table.test) for key, forest in forests.items()}
+            {key: partial(forest.predict_proba, table.test) for key, forest in forests.items()}, 9
         )
     row: list[Any] = [case.title, case.trees]
     for times in (fitted, predicted):

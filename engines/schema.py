@@ -100,14 +100,13 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         return np.flatnonzero([feature.categories is not None for feature in self.features])
 
     @functools.cached_property
-    def is_plain(self) -> bool:
-        """Whether every feature is a number that is used as it comes."""
-        numbers = all(feature.categories is None and feature.date is None for feature in self.features)
-        return numbers and not self.reading.missing
+    def takes_numbers_as_given(self) -> bool:
+        """Whether a number is used as it comes, wherever it does not stand for a category."""
+        return not self.reading.missing and all(feature.date is None for feature in self.features)
 
     @functools.cached_property
     def _plain_width(self) -> int:
-        return len(self.features) if self.is_plain else -1
+        return len(self.features) if self.takes_numbers_as_given and not len(self.categorical) else -1
 
     def encode(self, rows: Any) -> Any:
         """Turn a data frame (matched by name), array or sparse matrix into the matrix that trees read.

@@ -24,12 +24,16 @@ def fit_features(rows: Any, categorical: Collection[str | int]) -> tuple[tuple[F
         raise InputError(f"Two columns are both named {max(names, key=names.count)!r}.")
     if unknown := [key for key in categorical if key not in names and key not in range(len(names))]:
         raise InputError(f"There is no column {unknown[0]!r} to treat as a category.")
-    if not categorical and _is_numeric(rows):
+    numeric = _is_numeric(rows)
+    if numeric and not categorical:
         return features, named
     from .frames import fit_columns
 
-    forced = {key if isinstance(key, str) else names[key] for key in categorical}
-    return fit_columns({name: _column(rows, at) for at, name in enumerate(names)}, forced), named
+    forced, fitted = {key if isinstance(key, str) else names[key] for key in categorical}, []
+    for at, name in enumerate(names):
+        plain = numeric and name not in forced
+        fitted += [features[at]] if plain else fit_columns({name: _column(rows, at)}, forced)
+    return tuple(fitted), named
 
 
 def encode(schema: Schema, rows: Any) -> Any:
@@ -46,16 +50,31 @@ def encode(schema: Schema, rows: Any) -> Any:
     else:
         _check_width(len(schema.columns), rows.shape[1])
         positions = list(range(rows.shape[1]))
-    if schema.is_plain and _is_numeric(rows):
-        if hasattr(rows, "iloc"):
-            rows = rows.iloc[:, positions].to_numpy()
-        elif _is_frame(rows):
-            rows = rows[:, positions].to_numpy(order="c")
-        return rows.astype(np.float32 if rows.dtype == np.float32 else np.float64, copy=False)
+    if schema.takes_numbers_as_given and _is_numeric(rows):
+        return _encode_numbers(schema, rows, positions)
     from .frames import encode_columns
 
     columns = {name: _column(rows, at) for name, at in zip(schema.columns, positions, strict=True)}
     return encode_columns(schema, columns, len(rows))
+
+
+def _encode_numbers(schema: Schema, rows: Any, positions: list[int]) -> np.ndarray:
+    matrix = rows
+    if hasattr(rows, "iloc"):
+        matrix = rows.iloc[:, positions].to_numpy()
+    elif _is_frame(rows):
+        matrix = rows[:, positions].to_numpy(order="c")
+    dtype = np.float32 if matrix.dtype == np.float32 else np.float64
+    if not len(schema.categorical):
+        return matrix.astype(dtype, copy=False)
+    from .frames import as_series, category_codes
+
+    matrix = matrix.astype(dtype, order="C")
+    for at in schema.categorical.tolist():
+        feature = schema.features[at]
+        column = as_series(feature.name, _column(rows, positions[at]))
+        matrix[:, at] = category_codes(column, feature.categories or (), schema.reading).to_numpy()
+    return matrix
 
 
 def _encode_sparse(schema: Schema, rows: Any) -> Any:

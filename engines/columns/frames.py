@@ -112,27 +112,32 @@ def _categories(name: str, series: pl.Series) -> tuple[str, ...]:
 
 def category_codes(series: pl.Series, categories: tuple[str, ...], reading: Reading) -> pl.Series:
     """Each value's code. The matching runs once per distinct value, so it can afford to be careful."""
-    if series.dtype in (pl.Categorical, pl.Enum, pl.Null):
+    if series.dtype in (pl.Categorical, pl.Enum, pl.Boolean, pl.Null):
         series = series.cast(pl.String)
     distinct = _distinct(series)
     if distinct.is_empty():
         return pl.repeat(None, len(series), dtype=pl.Float64, eager=True)
     known = _known_codes(categories, reading.missing_words)
-    codes = pl.Series([known[category_name(value)] for value in distinct.to_list()], dtype=pl.Float64)
+    codes = pl.Series(list(map(known.__getitem__, distinct.to_list())), dtype=pl.Float64)
     return series.replace_strict(distinct, codes, default=None, return_dtype=pl.Float64)
 
 
-class _Codes(dict[str, float | None]):
-    """Each category's code by its name, and None for the words that stand for a gap."""
+class _Codes(dict[Any, float | None]):
+    """Each value's code, and None for the words that stand for a gap."""
 
     def __init__(self, categories: tuple[str, ...], missing_words: tuple[str, ...]) -> None:
         super().__init__(dict.fromkeys(("", *missing_words)))
         self.update({name: float(code) for code, name in enumerate(categories)})
         self._categories = categories
 
-    def __missing__(self, name: str) -> float:
-        """Another reader may have turned "007" into 7, or "TRUE" into True."""
-        return self._meanings.get(_meaning(name), UNSEEN)
+    def __missing__(self, value: Any) -> float | None:
+        name = category_name(value)
+        if name not in self:
+            # Another reader may have turned "007" into 7, or "TRUE" into True.
+            return self._meanings.get(_meaning(name), UNSEEN)
+        if type(value) in (int, float):
+            self[value] = self[name]
+        return self[name]
 
     @cached_property
     def _meanings(self) -> dict[str | float, float]:

@@ -114,5 +114,7 @@ class TreeBuilder:
         )
 
     def _in_user_weights(self, values: np.ndarray) -> np.ndarray:
+        if self._weight_unit == 1:
+            return values.copy()
         unit = np.float32(self._weight_unit)
         return np.minimum(values, np.float32(_FLOAT32_MAX / max(1.0, self._weight_unit))) * unit

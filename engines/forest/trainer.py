@@ -97,7 +97,7 @@ class ForestTrainer(CountedSteps):
             self.close()
             self._coming, self._planned = self._grow_to(max(self.end, self.step + 1)), self.end
         ready = next(self._coming)
-        self._store.extend(ready.grown.tree, np.array([ready.bag]), self.end)
+        self._store.add(ready.grown.tree, ready.bag, self.end)
         for split, ballot in ready.ballots.items():
             self.votes[split].add(ballot)
         if self.step >= self.end:

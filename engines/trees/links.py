@@ -23,8 +23,8 @@ def fill_outputs(link: int, margins: np.ndarray, outputs: np.ndarray) -> None:
     rows, width = margins.shape
     paired, shared = outputs.shape[1] - width, width if link >= _SOFTMAX else 0
     for row in range(rows):
-        top, total = (-np.inf if shared else 0.0), 0.0
-        for column in range(shared):
+        top, total = (-np.inf if link == _SOFTMAX else 0.0), 0.0
+        for column in range(width if link == _SOFTMAX else 0):
             top = max(top, margins[row, column])
         for column in range(width):
             output = margins[row, column]

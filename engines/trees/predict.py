@@ -32,6 +32,8 @@ _PACKED_ROWS, _NODES_PER_ROW = 2048, 32
 _PIECE_VALUES, _CACHED_MARGINS = 1 << 22, 1 << 16
 
 Piece = np.ndarray | SparseRows
+Batch = tuple[slice, np.ndarray]
+"""A few trees, and the (trees, rows) leaves that the rows reach in them."""
 
 
 class Predictor:
@@ -66,16 +68,22 @@ class Predictor:
         plan = self._mask_plan if rows >= _MASK_ROWS and self._walks_before_masks <= 0 else None
 
         def fill(piece: Piece, span: slice, threads: int) -> None:
-            margins = np.empty((span.stop - span.start, 1)) if paired else outputs[span]
-            margins[:] = self._base
-            if plan is None:
-                self._add_by_walking(piece, margins, threads)
-            elif isinstance(piece, SparseRows):
-                plan.add_sparse(piece, self._absent, margins)
-            else:
-                plan.add(piece, margins)
-            if code or paired:
-                fill_outputs(code, margins, outputs[span])
+            batches = () if plan else self._walk_batches(piece, threads)
+
+            def fill_range(bounds: tuple[int, int]) -> None:
+                own = outputs[span][slice(*bounds)]
+                margins = np.empty((len(own), 1)) if paired else own
+                margins[:] = self._base
+                if plan is None:
+                    self._add_leaves(batches, bounds[0], margins)
+                elif isinstance(piece, SparseRows):
+                    plan.add_sparse(piece, self._absent, margins)
+                else:
+                    plan.add(piece, margins)
+                if code or paired:
+                    fill_outputs(code, margins, own)
+
+            spread(fill_range, even_ranges(span.stop - span.start, threads), threads)
 
         self._for_pieces(matrix, threads, fill, walks=not plan)
         return outputs
@@ -118,8 +126,7 @@ class Predictor:
             )
         return shape[0]
 
-    def _walk_batches(self, piece: Piece, threads: int) -> Iterable[tuple[slice, np.ndarray]]:
-        """A few trees at a time, and the (trees, rows) leaves that the rows reach in them."""
+    def _walk_batches(self, piece: Piece, threads: int) -> Iterable[Batch]:
         if isinstance(piece, SparseRows):
             return [(slice(None), self._chains.leaves(piece))]
         starts, count, (rows, width) = self._trees.starts, len(self._weights), piece.shape
@@ -130,7 +137,7 @@ class Predictor:
             packed = PackedWalk(piece, self._schema.categorical)
         size = max(1, min(_WALKS_AT_ONCE // rows, count if threads == 1 else count // (8 * threads)))
 
-        def batch(first: int) -> tuple[slice, np.ndarray]:
+        def batch(first: int) -> Batch:
             bounds = starts[first : first + size + 1]
             nodes = np.zeros((len(bounds) - 1, rows), np.int32)
             finished = packed and [
@@ -142,25 +149,24 @@ class Predictor:
             return slice(first, first + size), nodes
 
         firsts = range(0, count, size)
-        return map(batch, firsts) if threads == 1 else spread(batch, firsts, threads)
+        if threads == 1:
+            return map(batch, firsts)
+        # As one batch, so that each row's margins are visited once.
+        return [(slice(None), np.concatenate([nodes for _, nodes in spread(batch, firsts, threads)]))]
 
-    def _add_by_walking(self, piece: Piece, margins: np.ndarray, threads: int) -> None:
-        trees, batches = self._trees, self._walk_batches(piece, threads)
-        size = max(1, _CACHED_MARGINS // len(self._base))
-
-        def add(bounds: tuple[int, int]) -> None:
-            for part, leaves in batches:
-                about = trees.starts[part], trees.output[part], self._weights[part], trees.value
-                for first in range(*bounds, size):
-                    span = slice(first, min(first + size, bounds[1]))
-                    add_leaves(np.ascontiguousarray(leaves[:, span]), *about, margins[span])
-
-        spread(add, even_ranges(len(margins), threads), threads)
+    def _add_leaves(self, batches: Iterable[Batch], first_row: int, margins: np.ndarray) -> None:
+        trees, size = self._trees, max(1, _CACHED_MARGINS // len(self._base))
+        for part, leaves in batches:
+            about = trees.starts[part], trees.output[part], self._weights[part], trees.value
+            for first in range(0, len(margins), size):
+                own = margins[first : first + size]
+                reached = leaves[:, first_row + first :][:, : len(own)]
+                add_leaves(np.ascontiguousarray(reached), *about, own)
 
     def _for_pieces(
         self, matrix: Any, threads: int | None, visit: Callable[[Piece, slice, int], None], walks: bool
     ) -> None:
-        """`visit` is given a piece, its rows, and the threads that it may use."""
+        """`visit` is given a piece, its rows, and the threads that it may use: one, unless it `walks`."""
         rows, count, nodes = matrix.shape[0], len(self._weights), len(self._trees.feature)
         steps = rows * count * ((nodes // max(1, count)).bit_length() if walks else 1)
         threads = max(1, min(thread_count(threads), rows, steps // _STEPS_PER_THREAD))

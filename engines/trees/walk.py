@@ -11,8 +11,8 @@ from .nodes import CATEGORICAL, LEAF, MISSING_LEFT, UNSEEN_LEFT, ZERO_IS_MISSING
 
 WALKERS = 256
 """How many pairs of a row and a tree walk abreast."""
-_WIDE = 128
-"""In longer rows, each value that a walker reads is likely to miss the cache."""
+_LEAVES_AHEAD = 24
+"""How early the values of a leaf with many outputs are fetched."""
 
 
 @kernel(forceinline=True, _nrt=False)
@@ -49,8 +49,8 @@ def walk(
 ) -> None:
     """Move (trees, rows) nodes, counted from each root, down to `leaves` of the trees that `starts` bounds.
 
-    The walkers take one step each in turn, so that they wait for memory together and no branch depends on
-    the data. `scratch` is (4 * WALKERS,) int64.
+    The walkers take one step each in turn, so that no branch depends on the data, and each loop fetches
+    what the other will read. `scratch` is (4 * WALKERS,) int64.
     """
     feature, threshold, left, flags = shift(feature, 0), shift(threshold, 0), shift(left, 0), shift(flags, 0)
     values, leaves = shift(matrix, 0), shift(leaves, 0)
@@ -62,48 +62,56 @@ def walk(
             walker, root = shift(scratch, 4 * walking), shift(starts, tree)[0]
             node = root + leaves[tree * rows + row]
             walker[0], walker[1], walker[2], walker[3] = node, root, row * width, tree * rows + row
-            walking += feature[node] != LEAF
-            row += 1
+            walking, row = walking + 1, row + 1
             if row == rows:
                 tree, row = tree + 1, 0
-        if width > _WIDE:
-            for place in range(walking):
-                walker = shift(scratch, 4 * place)
-                prefetch(values, walker[2] + feature[walker[0]])
         kept = 0
         for place in range(walking):
             walker = shift(scratch, 4 * place)
             node, root, offset, slot = walker[0], walker[1], walker[2], walker[3]
+            leaves[slot] = node - root
+            walker = shift(scratch, 4 * kept)
+            walker[0], walker[1], walker[2], walker[3] = node, root, offset, slot
+            prefetch(values, offset + feature[node])
+            kept += feature[node] != LEAF
+        walking = kept
+        for place in range(walking):
+            walker = shift(scratch, 4 * place)
+            node, root, offset = walker[0], walker[1], walker[2]
             value = np.float64(values[offset + feature[node]])
             child = left[node] + 1 - goes_left(value, threshold[node], flags[node], set_starts, set_words)
-            leaves[slot] = child
-            walker = shift(scratch, 4 * kept)
-            walker[0], walker[1], walker[2], walker[3] = root + child, root, offset, slot
-            kept += feature[root + child] != LEAF
-        walking = kept
+            walker[0] = node = root + child
+            prefetch(feature, node)
+            prefetch(threshold, node)
+            prefetch(left, node)
+            prefetch(flags, node)
 
 
 @kernel(_nrt=False)
 def add_leaves(
     leaves: np.ndarray, starts: Any, output: Any, weight: Any, value: np.ndarray, margins: np.ndarray
 ) -> None:
-    """Add the values of (trees, rows) `leaves` to (rows, outputs) `margins`, tree by tree."""
+    """Add the values of (trees, rows) `leaves` to (rows, outputs) `margins`, in the trees' order."""
     rows, outputs = margins.shape
     width = value.shape[1]
-    for tree in range(len(weight)):
-        reached, scale = shift(leaves, tree * rows), weight[tree]
-        values, sums = shift(value, starts[tree] * width), shift(margins, output[tree])
-        if width <= 2:
+    if width <= 2:
+        for tree in range(len(weight)):
+            reached, scale = shift(leaves, tree * rows), weight[tree]
+            values, sums = shift(value, starts[tree] * width), shift(margins, output[tree])
             for column in range(width):
                 for row in range(rows):
                     sums[row * outputs + column] += scale * values[reached[row] * width + column]
-            continue
-        for row in range(rows):
-            coming = reached[min(row + 32, rows - 1)] * width
-            prefetch(values, coming)
-            prefetch(values, coming + width - 1)
+        return
+    ahead = 1 + _LEAVES_AHEAD // max(1, len(weight))
+    for row in range(rows):
+        for tree in range(len(weight)):
+            reached, scale = shift(leaves, tree * rows), weight[tree]
+            values, sums = shift(value, starts[tree] * width), shift(margins, row * outputs + output[tree])
+            coming, leaf = reached[min(row + ahead, rows - 1)] * width, shift(values, reached[row] * width)
+            for column in range(0, width + 15, 16):
+                prefetch(values, coming + column)
             for column in range(width):
-                sums[row * outputs + column] += scale * values[reached[row] * width + column]
+                sums[column] += scale * leaf[column]
 
 
 @kernel
