@@ -1,6 +1,7 @@
 """The actor: it plays many games against itself in step, so that their leaves make one batch."""
 
 import time
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,11 +10,10 @@ from ..games.rules import Rules
 from ..jit import kernel
 from .inference import Evaluator
 from .presets import Plan
-from .records import CUT_SHORT, PLAYED_OUT, RESIGNED, UNFINISHED, Games
+from .records import CUT_SHORT, NEVER_RESIGN, PLAYED_OUT, RESIGNED, UNFINISHED, Games
 from .root import CANDIDATE, SEAT, Style, Table, seed_kernels, steer
 from .search import Search
 
-NEVER_RESIGN = -2.0
 PLAYED_ON_SHARE = 0.1
 """These games never resign, to show how often resigning would have been a mistake."""
 
@@ -21,6 +21,18 @@ _WATCHED_MOVES_A_SECOND = 3
 _CACHE_BYTES = 24 << 20
 _REUSE_ROOM = 3
 """A tree holds this many moves' worth of simulations. A subtree too large to carry on with is dropped."""
+
+
+class _Played(NamedTuple):
+    """One game, with the fields that `Games` has columns for."""
+
+    opening: int
+    score: float
+    ending: int
+    played_on: bool
+    moves: np.ndarray
+    values: np.ndarray
+    policies: np.ndarray
 
 
 def games_in_step(plan: Plan, game: Game, gpu: bool) -> int:
@@ -59,7 +71,7 @@ class Actor:
             np.zeros((games, game.max_moves), np.float32),
             np.zeros((games, game.max_moves, game.move_count), np.uint8),
         )
-        self._featured: tuple | None = None
+        self._featured: _Played | None = None
         self._featured_since = time.monotonic()
         self._random = np.random.default_rng(seed)
         seed_kernels(self._random.integers(1 << 32))
@@ -84,16 +96,16 @@ class Actor:
 
     def featured_game(self) -> Games:
         """One game to watch as it is played. If it goes too fast to follow, the view lags behind it."""
-        opening, score, ending, played_on, moves, values, policies = self._featured or self._game_so_far(0)
+        game = self._featured or self._game_so_far(0)
         shown = int((time.monotonic() - self._featured_since) * _WATCHED_MOVES_A_SECOND)
-        if shown < len(moves):
-            score, ending = 0.0, UNFINISHED
-        elif self._featured and shown > len(moves) + 2 * _WATCHED_MOVES_A_SECOND:
+        if shown < len(game.moves):
+            game = game._replace(opening=min(game.opening, shown), score=0.0, ending=UNFINISHED)
+        elif self._featured and shown > len(game.moves) + 2 * _WATCHED_MOVES_A_SECOND:
             self._featured, self._featured_since = None, time.monotonic()
-        seen = moves[:shown], values[:shown], policies[:shown, :0]
-        return self._as_games([(min(opening, shown), score, ending, played_on, *seen)])
+        moves, values, policies = game.moves[:shown], game.values[:shown], game.policies[:shown, :0]
+        return self._as_games([game._replace(moves=moves, values=values, policies=policies)])
 
-    def _as_games(self, rows: list[tuple]) -> Games:
+    def _as_games(self, rows: list[_Played]) -> Games:
         openings, scores, endings, played_on, moves, values, policies = zip(*rows, strict=True)
         return Games.of(
             lengths=[len(game) for game in moves],
@@ -110,23 +122,24 @@ class Actor:
     def _begin_game(self, tree: int) -> None:
         opening = int(self._random.random() * (self._plan.random_opening + 1))
         resign_below = NEVER_RESIGN if self._random.random() < PLAYED_ON_SHARE else self.resign_below
-        self._table.seats[tree] = opening, resign_below, UNFINISHED, 0, 0, 0, 0, 0
+        self._table.seats[tree] = 0
+        seat = self._table.seats[tree]
+        seat["opening"], seat["resign_below"], seat["ending"] = opening, resign_below, UNFINISHED
         self.search.plant(tree, self._start, 1, self._game.max_moves)
 
-    def _game_so_far(self, tree: int) -> tuple:
+    def _game_so_far(self, tree: int) -> _Played:
         forest, table = self.search.forest, self._table
-        opening, resign_below, ending, *_ = table.seats[tree].item()
-        root = forest.nodes[tree, 0]
-        length, player = int(root["ply"]), int(root["player"])
+        seat, root = table.seats[tree], forest.nodes[tree, 0]
+        length, player, ending = int(root["ply"]), int(root["player"]), int(seat["ending"])
         finished, score = _outcome(self._game.rules, forest.states[tree, 0], player)
         if ending == RESIGNED:
             score = -player
         elif ending == PLAYED_OUT and not finished:
             ending = CUT_SHORT
-        opening = min(opening, length)
+        opening = min(int(seat["opening"]), length)
         table.policies[tree, :opening] = 0
         played = (column[tree, :length].copy() for column in (table.moves, table.values, table.policies))
-        return opening, score, ending, resign_below == NEVER_RESIGN, *played
+        return _Played(opening, score, ending, seat["resign_below"] == NEVER_RESIGN, *played)
 
 
 @kernel

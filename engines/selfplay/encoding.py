@@ -48,7 +48,8 @@ def plane_names(game: Game, history: bool) -> tuple[str, ...]:
     return (*boards, *(f"{player} to move" for player in game.players))
 
 
-def encoding_of(game: Game, design: Design) -> Encoding:
+def require_fit(game: Game, design: Design) -> None:
+    """Refuse a network that was made for another board, or before the game's features changed."""
     if (game.rows, game.columns, game.move_count) != (design.rows, design.columns, len(design.moves)):
         raise InputError(
             f"This network plays {design.title} on a {design.columns}x{design.rows} board, "
@@ -56,6 +57,11 @@ def encoding_of(game: Game, design: Design) -> Encoding:
         )
     if len(plane_names(game, design.history)) != len(design.planes):
         raise InputError(f"The features of {game.title} have changed since this network was trained.")
+
+
+def encoding_of(game: Game, design: Design) -> Encoding:
+    # Kernels do not check their indices.
+    require_fit(game, design)
     return Encoding(
         game.cells,
         game.state_size + 2 * game.cells * design.history,

@@ -15,6 +15,8 @@ ITSELF, RANDOM, ROLLOUTS = -1, -2, -3
 """Opponents that are not checkpoints. A checkpoint goes by its step."""
 PLAYED_OUT, RESIGNED, CUT_SHORT, UNFINISHED = range(4)
 """Endings. A game that is cut short reached `max_moves`, and was scored as it stood."""
+NEVER_RESIGN = -2.0
+"""A threshold for resigning that no value falls below."""
 
 _GAME_COLUMNS = {
     "lengths": np.int32,

@@ -7,7 +7,10 @@ from ..games.game import Game, Position
 from . import cache, simulation
 from .encoding import encoding_of, search_state
 from .inference import NOT_FINITE, Evaluator
-from .tree import EDGE, NODE, NONE, TREE, Forest, make_batch
+from .tree import EDGE, NEW, NODE, NONE, TREE, Forest, make_batch
+
+_BLANK_ROOT = np.zeros((), NODE)
+_BLANK_ROOT["status"], _BLANK_ROOT["parent"], _BLANK_ROOT["move"] = NEW, NONE, NONE
 
 
 class Search:
@@ -55,9 +58,11 @@ class Search:
         last_ply = ply + self.game.max_moves if last_ply is None else last_ply
         self.look_ahead(tree, last_ply)
         forest = self.forest
-        forest.trees[tree] = 1, self.game.move_count, simulations, NONE, last_ply
-        key, player = position.keys[-1], position.player
-        forest.nodes[tree, 0] = key, 0, 0, 0, 0, 0, 0, NONE, 0, ply, 0, 0, NONE, player, 0
+        forest.nodes[tree, 0] = _BLANK_ROOT
+        header, root = forest.trees[tree], forest.nodes[tree, 0]
+        header["node_count"], header["edge_count"] = 1, self.game.move_count
+        header["remaining"], header["forced"] = simulations, NONE
+        root["key"], root["ply"], root["player"] = position.keys[-1], ply, position.player
         forest.states[tree, 0] = search_state(position, self.encoding)
         forest.keys[tree, : ply + 1] = position.keys
 

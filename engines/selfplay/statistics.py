@@ -4,8 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from .actor import NEVER_RESIGN
-from .records import RESIGNED, Games
+from .records import NEVER_RESIGN, RESIGNED, Games
 
 _RECENT_GAMES = 500
 _RESIGN_GAMES, _LEAST_RESIGN_GAMES = 2500, 100

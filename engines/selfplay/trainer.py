@@ -12,7 +12,7 @@ from ..loop import State
 from .arena import Arena, Shelf
 from .checkpoint import Checkpoint, parse_checkpoint
 from .elo import Match
-from .encoding import encode_positions, encoding_of
+from .encoding import encode_positions, require_fit
 from .harvest import Actors, Harvest
 from .inference import make_evaluator
 from .learner import Learner, scheduled_rate
@@ -58,18 +58,12 @@ class SelfPlayTrainer:
         self.statistics = GameStatistics(self.plan.resign)
         self.games = self.arena_games = Games.of()
         """Those of the last step."""
-        self._game, self._actors, self._duty, self._interrupted, self._say = (
-            game,
-            actors,
-            duty,
-            interrupted,
-            say,
-        )
+        self._game, self._actors, self._duty = game, actors, duty
+        self._interrupted, self._say = interrupted, say
         self._random = np.random.default_rng(self.plan.random_state)
         if shelf.steps():
             self._checkpoint = shelf.load()
-            # This refuses a network whose game has since had its board or features changed.
-            encoding_of(game, self._checkpoint.design)
+            require_fit(game, self._checkpoint.design)
             self.learner.network.set_weights(self._checkpoint.weights)
         else:
             openings = varied_openings(game, 16, self._random)

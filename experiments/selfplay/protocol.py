@@ -2,6 +2,8 @@
 
 import msgspec
 
+from ...engines.selfplay.records import NEVER_RESIGN
+
 
 class Report(msgspec.Struct):
     version: int = -1
@@ -21,7 +23,7 @@ class Orders(msgspec.Struct):
     version: int = -1
     weights: bytes = b""
     """A checkpoint, sent only when the actor's version is out of date."""
-    resign_below: float = -2.0
+    resign_below: float = NEVER_RESIGN
     gpu: bool = False
     """Whether to play on a GPU if there is one. If not, actors need not import torch to look."""
     seed: tuple[int, ...] = ()

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from sapwood.engines.errors import InputError
-from sapwood.engines.selfplay.actor import NEVER_RESIGN, Actor
+from sapwood.engines.selfplay.actor import Actor
 from sapwood.engines.selfplay.encoding import encode_positions
 from sapwood.engines.selfplay.inference import CompiledEvaluator
-from sapwood.engines.selfplay.records import CUT_SHORT, PLAYED_OUT, RESIGNED, UNFINISHED, Games
+from sapwood.engines.selfplay.records import CUT_SHORT, NEVER_RESIGN, PLAYED_OUT, RESIGNED, UNFINISHED, Games
 from sapwood.engines.selfplay.replay import Replay
 from sapwood.engines.selfplay.statistics import GameStatistics
 
