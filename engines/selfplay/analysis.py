@@ -1,6 +1,6 @@
 """One position under the engine's own search: think, step through it, and read the tree. There is no noise."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,9 @@ from .tree import NEW, NONE, OPEN, PROVEN, Record, Records, make_batch, mean_val
 
 _CHUNK = 2048
 """Simulations for which room is made at once."""
+
+Barred = Callable[[int, int], Set[int]]
+"""Given a player and how many moves below the root it is to play, the moves to leave out of the search."""
 
 
 @dataclass(frozen=True)
@@ -74,10 +77,17 @@ class Analysis:
     """A tree that grows on demand. The same calls always build the same tree. Use it from one thread at a time."""
 
     def __init__(
-        self, evaluator: Evaluator, position: Position, *, leaves: int = 1, exploration: float | None = None
+        self,
+        evaluator: Evaluator,
+        position: Position,
+        *,
+        leaves: int = 1,
+        exploration: float | None = None,
+        barred: Barred | None = None,
     ) -> None:
         """`leaves` is how many simulations share a batch, kept apart by virtual loss."""
         self.search = Search(position.game, evaluator, width=leaves, exploration=exploration)
+        self.barred = barred
         self._plant(position)
 
     @property
@@ -100,8 +110,7 @@ class Analysis:
         while simulations > 0:
             self._ask(min(simulations, _CHUNK), force)
             simulations -= _CHUNK
-            while self.search.step():
-                pass
+            self._run_batches()
 
     def select(self, force: int | None = None) -> list[int] | None:
         """Add one leaf to the batch and return the nodes from the root to it.
@@ -117,6 +126,10 @@ class Analysis:
 
     def evaluate(self) -> None:
         self.search.evaluate()
+        if self.barred:
+            leaves = self.search.batch.leaves[: self.search.waiting]
+            for node in leaves["node"][leaves["needs_value"]].tolist():
+                self._drop_barred_edges(node, self.barred)
 
     def back_up(self) -> None:
         self.search.back_up()
@@ -178,7 +191,7 @@ class Analysis:
     def position_at(self, node: int) -> Position:
         position = self.position
         for move in self.nodes["move"][self.path(node)[1:]]:
-            position = position.play(move, check=False)
+            position = position.play(move)
         return position
 
     def _plant(self, position: Position) -> None:
@@ -186,7 +199,25 @@ class Analysis:
         self.search.waiting = 0
         self.search.plant(0, position, 1)
         if not position.finished:
-            self.search.step()
+            self.search.select()
+            self.evaluate()
+            self.back_up()
+
+    def _run_batches(self) -> None:
+        while self.search.select() or self.search.waiting:
+            self.evaluate()
+            self.back_up()
+
+    def _drop_barred_edges(self, node: int, barred: Barred) -> None:
+        """Call before the node's priors are set. If every legal move is barred, none is."""
+        record = self.nodes[node]
+        unwanted = barred(int(record["player"]), int(record["ply"] - self.nodes["ply"][0]))
+        moves = self.edges["move"][record["first_edge"] :][: record["edge_count"]]
+        kept = [move for move in moves.tolist() if move not in unwanted]
+        # What game knowledge left out may be all that is allowed.
+        kept = kept or [move for move in self.position_at(node).legal_moves if move not in unwanted]
+        if kept := kept[: len(moves)]:
+            moves[: len(kept)], record["edge_count"] = kept, len(kept)
 
     def _ask(self, simulations: int, force: int | None) -> None:
         if self.position.finished:

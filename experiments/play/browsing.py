@@ -12,6 +12,7 @@ import numpy as np
 from ...engines.selfplay.records import CUT_SHORT, ITSELF, RESIGNED, UNFINISHED, Games, opponent_name
 from .positions import result_code
 from .record import Turn, record_of
+from .report import expected_result
 
 if TYPE_CHECKING:
     from ...engines.games.game import Game, Position
@@ -59,8 +60,8 @@ def outcome_text(games: Games, index: int, game: Game) -> str:
     return winner + margin + (", at the move limit" if ending == CUT_SHORT else "")
 
 
-def stored_record(games: Games, index: int, game: Game) -> Turn:
-    """The last turn of a stored game, with the values that its checkpoint's searches gave."""
+def stored_record(games: Games, index: int, game: Game, score_weight: float = 0.0) -> Turn:
+    """The last turn of a stored game, with the results that its checkpoint's searches expected."""
     span, score, ending = games.span(index), float(games.scores[index]), games.endings[index]
     last = record_of(game.position(games.moves[span].tolist()))
     turns = last.past()
@@ -68,7 +69,7 @@ def stored_record(games: Games, index: int, game: Game) -> Turn:
     for turn, value in zip(turns, games.values[span].tolist(), strict=False):
         # Two players' opinions would make a zigzag, and each tooth would pass for a swing.
         if not math.isnan(value) and (opponent == ITSELF or turn.position.player == games.colours[index]):
-            turn.value = value
+            turn.value = expected_result(value, score_weight)
     names = (own, own if opponent == ITSELF else opponent_name(opponent))[:: int(games.colours[index]) or 1]
     turns[0].details = {"black": names[0], "white": names[1]}
     if ending != UNFINISHED:
@@ -79,7 +80,7 @@ def stored_record(games: Games, index: int, game: Game) -> Turn:
 
 
 def review(network: LoadedNetwork, positions: Sequence[Position]) -> Iterator[float | None]:
-    """A short search's value of each position, from the first player's side."""
+    """The result that a short search expects of each position, from the first player's side."""
     from .thinker import Thinker
 
     thinker = Thinker(network, positions[0])

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
 
@@ -13,17 +13,16 @@ from ...engines.errors import InputError
 from ...engines.games.game import Position
 from ...engines.games.registry import make_game
 from .contest import courteous_move
+from .gtp_analysis import RESIGN, Request, analysis_lines, parse_request
 from .gtp_server import Command, Stream
+from .gtp_words import parse_colour, parse_number, parse_vertex, parse_whole
 from .networks import LoadedNetwork
 from .positions import board_text, open_to, result_code
-from .report import NodeReport, win_share
 from .sgf_records import open_record
 from .thinker import Thinker
 
-_COLOURS = {"b": 1, "black": 1, "w": -1, "white": -1}
 _HOPELESS_RESULT, _HOPELESS_MARGIN = -0.97, -0.5
 """The two parts of a value at which to resign. The margin is 12 points on 9×9, and 25 on 19×19."""
-_MOST_CANDIDATES = 30
 
 
 class GtpEngine:
@@ -47,7 +46,7 @@ class GtpEngine:
             "play": self._play,
             "undo": self._undo,
             "genmove": self._genmove,
-            "reg_genmove": lambda colour: self._choose(_player(colour)),
+            "reg_genmove": lambda colour: self._choose(parse_colour(colour)),
             "kgs-genmove_cleanup": self._genmove,
             "lz-analyze": self._analyze,
             "lz-genmove_analyze": self._genmove_analyze,
@@ -68,28 +67,22 @@ class GtpEngine:
     def _begin(self, position: Position) -> None:
         self._positions = [position]
 
-    def _move(self, vertex: str) -> int:
-        try:
-            return self._game.parse_move(vertex)
-        except InputError as error:
-            raise InputError(f"syntax error: {error}") from None
-
     def _boardsize(self, size: str) -> None:
-        if _whole(size) != self._game.columns:
+        if parse_whole(size) != self._game.columns:
             raise InputError("unacceptable size")
         self._begin(self._game.start())
 
     def _komi(self, points: str) -> None:
-        komi = _number(points)
+        komi = parse_number(points)
         if self._game.name == "go" and komi != self._game.komi:
             self._game = make_game("go", self._game.rows, komi)
             self._positions = [dataclasses.replace(position, game=self._game) for position in self._positions]
 
     def _play(self, colour: str, vertex: str) -> None:
-        position = open_to(self._positions[-1], _player(colour))
+        position = open_to(self._positions[-1], parse_colour(colour))
         if vertex.lower() == "resign":
             return
-        if (move := self._move(vertex)) not in position.legal_moves:
+        if (move := parse_vertex(vertex, self._game)) not in position.legal_moves:
             raise InputError("illegal move")
         self._positions.append(position.play(move))
 
@@ -98,12 +91,16 @@ class GtpEngine:
             raise InputError("cannot undo")
         self._positions.pop()
 
-    def _search(self, player: int, interval: float, stop: Callable[[], bool] | None = None) -> Iterator[str]:
-        """Think for a move, or until `stop` if there is one, with an analysis line each `interval` seconds."""
-        thinker, started = self._thinker, time.monotonic()
-        thinker.follow(open_to(self._positions[-1], player))
+    def _search(self, request: Request, stop: Callable[[], bool] | None = None) -> Iterator[str]:
+        """Think for a move, or until `stop` if there is one, with an analysis line at each interval."""
+        thinker, started, interval = self._thinker, time.monotonic(), request.interval
+        position = open_to(self._positions[-1], request.player)
+        if request.restrictions:
+            thinker.restart(position, request.barred)
+        else:
+            thinker.follow(position)
         goal = math.inf if stop else thinker.simulations + self._simulations
-        deadline, due = math.inf if stop else started + self._seconds[player], started + interval
+        deadline, due = math.inf if stop else started + self._seconds[request.player], started + interval
         while True:
             if not thinker.think_briefly(goal):
                 if stop is None:
@@ -113,53 +110,45 @@ class GtpEngine:
                 break
             if time.monotonic() >= due:
                 due = time.monotonic() + interval
-                yield from _analysis_lines(thinker.report())
+                yield from analysis_lines(thinker.report(), request.least_moves)
         if interval < math.inf:
-            yield from _analysis_lines(thinker.report())
+            yield from analysis_lines(thinker.report(), request.least_moves)
 
-    def _verdict(self) -> str:
-        report = self._thinker.report()
-        if (move := courteous_move(report)) is None:
+    def _verdict(self, request: Request) -> str:
+        report, barred = self._thinker.report(), request.barred(request.player, 0)
+        move = courteous_move(report)
+        if (move := report.best if move in barred else move) is None:
             return "pass"
         # A handicap is not a reason to give up.
         under_way = len(self._positions) > self._game.cells // 2
-        if self._may_resign and under_way and report.value < self._hopeless:
+        if self._may_resign and RESIGN not in barred and under_way and report.value < self._hopeless:
             return "resign"
         return self._game.move_text(move)
 
     def _choose(self, player: int) -> str:
-        list(self._search(player, math.inf))
-        return self._verdict()
+        request = Request(player)
+        list(self._search(request))
+        return self._verdict(request)
 
     def _make(self, vertex: str) -> str:
         position = self._thinker.position
         if vertex != "resign" and not position.finished:
-            self._positions.append(position.play(self._move(vertex)))
+            self._positions.append(position.play(parse_vertex(vertex, self._game)))
         return vertex
 
     def _genmove(self, colour: str) -> str:
-        return self._make(self._choose(_player(colour)))
-
-    def _analysis_request(self, words: Sequence[str]) -> tuple[int, float]:
-        """Leela Zero's [colour] [[interval] centiseconds] [minmoves n]."""
-        rest = [word.lower() for word in words]
-        player = _player(rest.pop(0)) if rest and rest[0] in _COLOURS else self._positions[-1].player
-        rest = ["interval", *rest] if rest and rest[0].isdigit() else rest
-        options = dict(zip(rest[::2], map(_whole, rest[1::2]), strict=False))
-        if len(rest) % 2 or not options.keys() <= {"interval", "minmoves"}:
-            raise InputError("syntax error: expected [colour] [interval N] [minmoves N]")
-        return player, options.get("interval", 100) / 100
+        return self._make(self._choose(parse_colour(colour)))
 
     def _analyze(self, *words: str) -> Stream:
-        player, interval = self._analysis_request(words)
-        return lambda interrupted: self._search(player, interval, interrupted)
+        request = parse_request(words, self._positions[-1])
+        return lambda interrupted: self._search(request, interrupted)
 
     def _genmove_analyze(self, *words: str) -> Stream:
-        player, interval = self._analysis_request(words)
+        request = parse_request(words, self._positions[-1])
 
         def lines(_: Callable[[], bool]) -> Iterator[str]:
-            yield from self._search(player, interval)
-            yield f"play {self._make(self._verdict())}"
+            yield from self._search(request)
+            yield f"play {self._make(self._verdict(request))}"
 
         return lines
 
@@ -171,26 +160,26 @@ class GtpEngine:
         return " ".join(self._game.move_text(self._game.cell_move(*cell)) for cell in stones)
 
     def _time_settings(self, main: str, period: str, stones: str) -> None:
-        main_seconds, period_seconds, moves = _number(main), _number(period), _whole(stones)
+        main_seconds, period_seconds, moves = parse_number(main), parse_number(period), parse_whole(stones)
         unlimited = not moves and (period_seconds > 0 or main_seconds == 0)
         share = self._share(period_seconds, moves) if moves else self._share(main_seconds, 0)
         self._seconds = dict.fromkeys((1, -1), math.inf if unlimited else share)
 
     def _time_left(self, colour: str, seconds: str, stones: str) -> None:
-        self._seconds[_player(colour)] = self._share(_number(seconds), _whole(stones))
+        self._seconds[parse_colour(colour)] = self._share(parse_number(seconds), parse_whole(stones))
 
     def _share(self, seconds: float, moves: int) -> float:
         return 0.8 * seconds / (moves or max(20, self._game.cells // 2))
 
     def _fixed_handicap(self, count: str) -> str:
-        points = _handicap_points(self._game.rows, _whole(count))
-        if len(points) != _whole(count):
+        points = _handicap_points(self._game.rows, parse_whole(count))
+        if len(points) != parse_whole(count):
             raise InputError("invalid number of stones")
         return self._place_free_handicap(count)
 
     def _place_free_handicap(self, count: str) -> str:
-        points = _handicap_points(self._game.rows, _whole(count))
-        if len(points) < 2 or _whole(count) >= self._game.cells:
+        points = _handicap_points(self._game.rows, parse_whole(count))
+        if len(points) < 2 or parse_whole(count) >= self._game.cells:
             raise InputError("invalid number of stones")
         vertices = [self._game.move_text(self._game.cell_move(*point)) for point in points]
         self._set_free_handicap(*vertices)
@@ -199,13 +188,13 @@ class GtpEngine:
     def _set_free_handicap(self, *vertices: str) -> None:
         if self._positions[-1].board.any():
             raise InputError("board not empty")
-        moves = {self._move(vertex) for vertex in vertices} - {self._game.pass_move}
+        moves = {parse_vertex(vertex, self._game) for vertex in vertices} - {self._game.pass_move}
         if not 2 <= len(moves) == len(vertices) < self._game.cells:
             raise InputError("bad vertex list")
         self._begin(self._game.setup(np.isin(np.arange(self._game.cells), list(moves)), -1))
 
     def _loadsgf(self, file: str, move_number: str | None = None) -> None:
-        before = math.inf if move_number is None else max(1, _whole(move_number))
+        before = math.inf if move_number is None else max(1, parse_whole(move_number))
         try:
             turns = open_record(Path(file), self._game.komi).line()
         except InputError as error:
@@ -216,27 +205,6 @@ class GtpEngine:
         self._game = turns[0].position.game
 
 
-def _player(colour: str) -> int:
-    if colour.lower() not in _COLOURS:
-        raise InputError(f"syntax error: {colour[:20]!r} is not a colour")
-    return _COLOURS[colour.lower()]
-
-
-def _number(word: str) -> float:
-    try:
-        if math.isfinite(number := float(word)):
-            return number
-    except ValueError:
-        pass
-    raise InputError(f"syntax error: {word[:20]!r} is not a number")
-
-
-def _whole(word: str) -> int:
-    if not (word.isascii() and word.isdigit() and len(word) < 10):
-        raise InputError(f"syntax error: {word[:20]!r} is not a whole number")
-    return int(word)
-
-
 def _handicap_points(size: int, count: int) -> list[tuple[int, int]]:
     """GTP's fixed placement of `count` stones, or of as many as a board of this size has places for."""
     near, middle = 3 if size >= 12 else 2, size // 2
@@ -245,17 +213,3 @@ def _handicap_points(size: int, count: int) -> list[tuple[int, int]]:
     ring = [(far, near), (near, far), (near, near), (far, far)]
     ring += [(middle, near), (middle, far), (far, middle), (near, middle)]
     return [*ring[: count - 1], (middle, middle)] if count > 4 and count % 2 else ring[:count]
-
-
-def _analysis_lines(report: NodeReport) -> list[str]:
-    """One line in Leela Zero's format, whose rates are in hundredths of a percent. None with no visits."""
-    text, entries = report.position.game.move_text, []
-    for order, row in enumerate([row for row in report.rows if row.visits][:_MOST_CANDIDATES]):
-        share = min(1.0, max(0.0, win_share(row.value)))
-        lower_bound = max(0.0, share - 1.96 * math.sqrt(share * (1 - share) / row.visits))
-        entries.append(
-            f"info move {text(row.move)} visits {row.visits} winrate {round(share * 1e4)} "
-            f"prior {round(row.prior * 1e4)} lcb {round(lower_bound * 1e4)} order {order} "
-            f"pv {' '.join(map(text, row.line))}"
-        )
-    return [" ".join(entries)] if entries else []

@@ -22,7 +22,7 @@ class Turn:
     """The main line comes first."""
     comment: str = ""
     value: float | None = None
-    """What a search made of this position, from the first player's side."""
+    """The result that a search expected here, from -1 to 1, from the first player's side."""
     details: dict[str, str] = field(default_factory=dict)
     """On the first turn: the players, result and so on, as `SgfGame.details` has them."""
 

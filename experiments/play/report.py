@@ -54,7 +54,9 @@ class MoveRow:
     visits: int
     prior: float
     value: float
-    """The mean result of its visits. With none, what the search assumes."""
+    """The mean value of its visits. With none, what the search assumes."""
+    result: float
+    """The `expected_result` of `value`, or the proven one."""
     selection_value: float
     """The value that selection uses, which counts virtual losses too."""
     exploration: float
@@ -81,6 +83,8 @@ class NodeReport:
     visits: int
     value: float
     """NaN until it has been searched."""
+    result: float
+    """The `expected_result` of `value`, or the proven one."""
     proven: int | None
     rows: list[MoveRow]
     """The best move first, then by visits, then by prior."""
@@ -96,7 +100,8 @@ class NodeReport:
 
     @property
     def first_player_value(self) -> float | None:
-        return None if math.isnan(self.value) else self.value * self.position.player
+        """`result` from the first player's side, as `Turn.value` has it."""
+        return None if math.isnan(self.result) else self.result * self.position.player
 
     @property
     def line(self) -> Moves:
@@ -106,9 +111,20 @@ class NodeReport:
         return next((row for row in self.rows if row.move == move), None)
 
 
-def win_share(value: float) -> float:
-    """A value as an expected score from 0 to 1, a draw being a half."""
-    return (value + 1) / 2
+def expected_result(value: float, score_weight: float) -> float:
+    """What a value says of winning alone, from -1 to 1, when `score_weight` of it rewards the margin.
+
+    A close game has almost no margin, so its value is `1 - score_weight` of its expected result. Undoing that in
+    log odds keeps the slope there, and leaves some doubt in every game that is not proven.
+    """
+    if not score_weight or abs(value) >= 1:
+        return value
+    return math.tanh(math.atanh(value) / (1 - score_weight))
+
+
+def win_share(result: float) -> float:
+    """An expected result as a score from 0 to 1, a draw being a half."""
+    return (result + 1) / 2
 
 
 def count_text(count: int) -> str:

@@ -8,11 +8,11 @@ import numpy as np
 
 from ...engines.errors import InputError
 from ...engines.games.game import Position
-from ...engines.selfplay.analysis import Analysis, judge
+from ...engines.selfplay.analysis import Analysis, Barred, judge
 from ...engines.selfplay.inference import CompiledEvaluator
 from ...engines.selfplay.tree import EDGE, NODE, NONE, PROVEN
 from .networks import LoadedNetwork
-from .report import MoveRow, Moves, NodeReport, SearchOptions
+from .report import MoveRow, Moves, NodeReport, SearchOptions, expected_result
 
 SLICE = 32
 """Searches pause only at multiples of this, so that batches, and hence trees, do not depend on timing."""
@@ -34,14 +34,18 @@ class Thinker:
         self._evaluator = CompiledEvaluator(network.checkpoint)
         self.restart(position)
 
-    def restart(self, position: Position) -> None:
+    def restart(self, position: Position, barred: Barred | None = None) -> None:
         if refusal := self.network.refusal(position.game):
             raise InputError(refusal)
         leaves, exploration = self.options.leaves, self.options.exploration
-        self.analysis = Analysis(self._evaluator, position, leaves=leaves, exploration=exploration)
+        self.analysis = Analysis(
+            self._evaluator, position, leaves=leaves, exploration=exploration, barred=barred
+        )
 
     def follow(self, position: Position) -> None:
         """Turn to a position, keeping what is known of it if it is this one or comes a move or two later."""
+        if self.analysis.barred:
+            return self.restart(position)
         moves, earlier = [], position
         while not _alike(earlier, self.position):
             if earlier.previous is None or earlier.previous.player == earlier.player or len(moves) == 2:
@@ -112,6 +116,7 @@ class Thinker:
                 visits=int(children.visits[at]),
                 prior=float(children.prior[at]),
                 value=float(values[at]),
+                result=self._result(float(values[at]), children.proven[at]),
                 selection_value=float(children.selection_value[at]),
                 exploration=float(children.exploration[at]),
                 virtual_loss=int(children.virtual_loss[at]),
@@ -133,23 +138,28 @@ class Thinker:
         visits = 0 if node == NONE else int(analysis.nodes["visits"][node])
         if position.finished:
             result = _sign(position.score) * position.player
-            return NodeReport(path, position, visits, analysis.value(node) if visits else result, result, [])
+            value = analysis.value(node) if visits else result
+            return NodeReport(path, position, visits, value, result, proven=result, rows=[])
         if not visits:
-            return NodeReport(path, position, 0, math.nan, None, [])
-        rows = self.rows(node)
+            return NodeReport(path, position, 0, math.nan, math.nan, proven=None, rows=[])
+        rows, proven = self.rows(node), analysis.nodes["status"][node] >= PROVEN
         value, judgement = analysis.value(node), judge(self._evaluator, [position])[0]
         return NodeReport(
             path,
             position,
             visits,
             value,
-            _sign(value) if analysis.nodes["status"][node] >= PROVEN else None,
+            self._result(value, proven),
+            _sign(value) if proven else None,
             [dataclasses.replace(row, line=self._line(row)) for row in rows[:_MOST_LINES]]
             + rows[_MOST_LINES:],
             judgement.value,
             None if judgement.score is None else judgement.score * position.player,
             None if judgement.ownership is None else judgement.ownership * position.player,
         )
+
+    def _result(self, value: float, proven: bool) -> float:
+        return _sign(value) if proven else expected_result(value, self.network.checkpoint.design.score_weight)
 
     def _line(self, row: MoveRow) -> Moves:
         replies = [] if row.node is None else self.analysis.best_line(row.node)[: _LONGEST_LINE - 1]

@@ -41,6 +41,6 @@ def test_a_pass_is_answered_once_the_game_is_decided_and_nothing_is_left_to_capt
     moves, expected_owner, value, answer
 ):
     position = make_game("go", 5).position(moves)
-    rows = [MoveRow(0, 9, 0.5, value, value, 0, 0, None, 1, (0,))]
-    report = NodeReport((), position, 10, value, None, rows, ownership=np.full((5, 5), expected_owner))
+    rows = [MoveRow(0, 9, 0.5, value, value, value, 0, 0, None, 1, (0,))]
+    report = NodeReport((), position, 10, value, value, None, rows, ownership=np.full((5, 5), expected_owner))
     assert position.game.move_text(courteous_move(report)) == answer

@@ -39,6 +39,9 @@ def test_ids_comments_and_blank_lines_follow_the_protocol(go):
         ("fixed_handicap 2", "invalid number of stones"),
         ("loadsgf /no/such.sgf", "cannot load file"),
         ("lz-analyze b soon", "syntax error"),
+        ("lz-analyze 10 allow b A1", "syntax error"),
+        ("lz-analyze 10 avoid b A1,Z9 1", "syntax error"),
+        ("lz-analyze 10 avoid b A1:pass 1", "syntax error"),
         ("x" * 100_000, "unknown command"),
     ],
     ids=lambda text: text[:24],
@@ -119,3 +122,39 @@ def test_a_lost_game_is_resigned_although_part_of_its_value_is_the_margin(go):
     # Black has two eyes and the rest of the board, so White can only pass.
     stones = [f"play b {column}{row}" for column in "ABCDE" for row in range(1, 6)][1:-1]
     assert talk(go, *stones, "play b pass", "genmove w")[-1] == "= resign"
+    assert talk(go, *stones, "play b pass", "lz-genmove_analyze w avoid w resign 1")[-1].endswith("play pass")
+
+
+def candidates(network, *commands):
+    """The best line of each move that the last command's last analysis lists."""
+    sink = io.StringIO()
+    serve(GtpEngine(network, 400).commands, io.BytesIO("\n".join(commands).encode()), sink)
+    last = [line for line in sink.getvalue().splitlines() if line.startswith("info")][-1]
+    return {
+        line[0]: line for line in (entry.partition(" pv ")[2].split() for entry in last.split("info")[1:])
+    }
+
+
+def test_allow_and_avoid_hold_for_their_colour_and_depth_and_for_one_command(go):
+    everywhere = {f"{column}{row}" for column in "ABCDE" for row in range(1, 6)}
+    asked = "lz-genmove_analyze 10 minmoves 99 "
+    assert set(candidates(go, asked + "allow b A1,b2 1 allow b E4:D5 2")) == {
+        "A1",
+        "B2",
+        "D4",
+        "D5",
+        "E4",
+        "E5",
+    }
+    assert set(candidates(go, asked + "allow w A1 9 avoid b C3 1")) == everywhere - {"C3"}
+    assert set(candidates(go, "lz-analyze 10 allow b A1 1", asked)) == everywhere
+
+    lines = candidates(go, asked + "avoid b A1:D5 30 avoid w B1:E5 2").values()
+    assert {move[0] for line in lines for move in line[::2]} <= {"E", "p"}
+    assert {line[1][0] for line in lines if len(line) > 1} == {"A"}
+    assert max(map(len, lines)) > 2
+
+
+def test_an_allowed_move_is_searched_even_if_it_fills_an_eye(go):
+    eye = "play b A2", "play b B1", "play b B2"
+    assert set(candidates(go, *eye, "lz-genmove_analyze b allow b A1 1 avoid b pass 1")) == {"A1"}

@@ -5,7 +5,7 @@ from sapwood.engines.errors import InputError
 from sapwood.engines.games.go import Go
 from sapwood.engines.selfplay.analysis import Analysis, judge
 from sapwood.engines.selfplay.inference import CompiledEvaluator
-from sapwood.experiments.play.report import SearchOptions, count_text
+from sapwood.experiments.play.report import SearchOptions, count_text, expected_result
 from sapwood.experiments.play.thinker import Thinker
 
 
@@ -90,3 +90,26 @@ def test_another_board_or_too_large_a_tree_is_refused(go):
 def test_counts_fit_on_a_stone():
     counts = [999, 1000, 9949, 9960, 999_400, 999_600, 2_500_000]
     assert list(map(count_text, counts)) == ["999", "1.0k", "9.9k", "10k", "999k", "1.0M", "2.5M"]
+
+
+def test_a_win_by_half_a_point_is_a_whole_win(go):
+    # Black has three columns and White two, with a komi of 4.5.
+    position = Go(5, 4.5).position("C1 D1 C2 D2 C3 D3 C4 D4 C5 D5 A3 pass")
+    position.game.name = "go"
+    thinker = Thinker(go, position)
+    thinker.analysis.think(1, force=position.game.pass_move)
+    row = thinker.report().row(position.game.pass_move)
+    assert (row.value, row.result) == (pytest.approx(0.63, abs=0.01), 1)
+    assert thinker.report((row.move,)).first_player_value == 1
+
+
+def test_the_margins_share_of_a_value_does_not_pull_the_result_toward_even(go, connect4):
+    weight = go.checkpoint.design.score_weight
+    assert expected_result(0.1 * (1 - weight), weight) == pytest.approx(0.1, abs=1e-3)
+    results = [expected_result(value, weight) for value in np.linspace(-1, 1, 41)]
+    assert results == sorted(set(results)) == pytest.approx([-result for result in results[::-1]])
+    for network in (go, connect4):
+        thinker = Thinker(network, network.game.start())
+        thinker.think(50)
+        for each in (thinker.report(), thinker.report().rows[0]):
+            assert abs(each.result) > abs(each.value) if network is go else each.result == each.value
