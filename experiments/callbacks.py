@@ -9,8 +9,8 @@ if TYPE_CHECKING:
 
 
 class _Relay:
-    def __init__(self, tracker: "Tracker") -> None:
-        self._tracker = tracker
+    def __init__(self, tracker: "Tracker", fold: int | None) -> None:
+        self._tracker, self._fold = tracker, fold
 
     def __deepcopy__(self, _: object) -> Self:
         """scikit-learn's clone copies parameters, but a run has one owner."""
@@ -18,11 +18,14 @@ class _Relay:
 
     def _relay(self, step: int, values: dict[str, float], model: Any) -> bool:
         """Log one round, and say whether the user has asked to stop."""
+        # An estimator keeps its callbacks, and may be fitted again after the run.
+        if self._tracker.ended:
+            return False
         # Cross-validation passes a bundle of boosters, which has no one model to show.
         if type(model).__name__ not in ("CVBooster", "_PackedBooster"):
             self._tracker.follow_booster(model)
         try:
-            self._tracker.log(values, step)
+            self._tracker.log(values, step, self._fold)
         except Stopped:
             return True
         return False
@@ -42,10 +45,14 @@ class LightGBMCallback(_Relay):
             raise EarlyStopException(env.iteration, results)
 
 
-def xgboost_callback(tracker: "Tracker") -> Any:
+def xgboost_callback(tracker: "Tracker", fold: int | None) -> Any:
     from xgboost.callback import TrainingCallback
 
     class XGBoostCallback(_Relay, TrainingCallback):
+        def __reduce__(self) -> tuple[type, tuple[()]]:
+            """An estimator is pickled with its callbacks. This one comes back as one that does nothing."""
+            return TrainingCallback, ()
+
         def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
             latest = {
                 f"{split}/{metric}": history[-1]
@@ -53,7 +60,10 @@ def xgboost_callback(tracker: "Tracker") -> Any:
                 for metric, history in metrics.items()
             }
             values = {name: value[0] if isinstance(value, tuple) else value for name, value in latest.items()}
+            # The last, as in XGBoost's early stopping: its estimators call even the training rows validation_0.
+            watched = next((name for name in reversed(values) if not name.startswith("train")), "")
+            tracker.preferred_headline = tracker.preferred_headline or watched
             rounds = model.num_boosted_rounds() if hasattr(model, "num_boosted_rounds") else epoch + 1
             return self._relay(rounds, values, model)
 
-    return XGBoostCallback(tracker)
+    return XGBoostCallback(tracker, fold)

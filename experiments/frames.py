@@ -13,11 +13,9 @@ _POINTS = {"name": pl.String, "step": pl.Int64, "time": pl.Float64, "value": pl.
 
 def points_frame(reader: MetricReader, superseded: bool) -> pl.DataFrame:
     parts = [pl.DataFrame(schema=_POINTS)]
-    for name in reader.names():
-        for fold in reader.folds(name):
-            series = reader.series(name, fold, superseded=superseded)
-            points = pl.DataFrame({"step": series.steps, "time": series.times, "value": series.values})
-            parts.append(points.with_columns(name=pl.lit(name), fold=pl.lit(fold, pl.Int64)).select(*_POINTS))
+    for name, fold, series in reader.every_series(superseded=superseded):
+        points = pl.DataFrame({"step": series.steps, "time": series.times, "value": series.values})
+        parts.append(points.with_columns(name=pl.lit(name), fold=pl.lit(fold, pl.Int64)).select(*_POINTS))
     return pl.concat(parts)
 
 

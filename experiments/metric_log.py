@@ -6,6 +6,7 @@ is ignored. This module writes; `series` reads.
 """
 
 import errno
+import operator
 import os
 import struct
 import threading
@@ -101,12 +102,15 @@ class MetricWriter:
         fold, *names = key
         if not all(isinstance(name, str) for name in names):
             raise InputError(f"Metric names must be text; got {names}.")
+        if not (fold is None or hasattr(fold, "__index__")):
+            raise InputError(f"A fold is a whole number; got {fold!r}.")
         if len(self._open) >= _MOST_OPEN_FILES:
             self.close()
         blocks = self.index.blocks
         number = next((n for n, block in enumerate(blocks) if (block.fold, *block.names) == key), len(blocks))
         if number == len(blocks):
-            blocks.append(Block(tuple(names), fold))
+            # numpy's strings and integers cannot be written as JSON.
+            blocks.append(Block(tuple(map(str, names)), None if fold is None else operator.index(fold)))
             self.rows.append(0)
             self._write_index()
         descriptor = os.open(rows_path(self.folder, number), _APPEND, 0o666)

@@ -1,5 +1,7 @@
 """Reading a metric log as numpy arrays."""
 
+import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -154,9 +156,24 @@ class MetricReader:
             return blocks[0].series(name)
         return self._merged.setdefault((name, fold, superseded), _Merged(name, superseded)).series(blocks)
 
+    def every_series(self, *, superseded: bool = False) -> Iterator[tuple[str, int | None, Series]]:
+        """Each with its name and fold."""
+        for name in self.names():
+            for fold in self.folds(name):
+                yield name, fold, self.series(name, fold, superseded=superseded)
+
     def summaries(self) -> dict[str, Summary]:
-        found = ((name, self.series(name)) for name in self.names())
-        return {name: _summarise(name, series) for name, series in found if len(series)}
+        """A name that only folds logged is summed up by their mean."""
+        summaries = {}
+        for name in self.names():
+            if None in (folds := self.folds(name)):
+                series = self.series(name)
+                steps, values = series.steps, series.values
+            else:
+                steps, values = _shared_mean([self.series(name, fold) for fold in folds])
+            if len(steps):
+                summaries[name] = _summarise(name, steps, values)
+        return summaries
 
 
 def best_index(name: str, values: np.ndarray) -> int | None:
@@ -165,11 +182,14 @@ def best_index(name: str, values: np.ndarray) -> int | None:
     return int(scores.argmin()) if len(scores) and scores.min() < np.inf else None
 
 
-def _summarise(name: str, series: Series) -> Summary:
-    best = best_index(name, series.values)
-    last = float(series.values[-1]) if np.isfinite(series.values[-1]) else None
-    return (
-        Summary(None, last)
-        if best is None
-        else Summary(float(series.values[best]), last, int(series.steps[best]))
-    )
+def _shared_mean(folds: list[Series]) -> tuple[np.ndarray, np.ndarray]:
+    """The steps that every fold has reached, and the mean at each. Of a fold's points at one step, the last counts."""
+    steps = functools.reduce(np.intersect1d, (fold.steps for fold in folds), folds[0].steps)
+    places = (np.intersect1d(fold.steps[::-1], steps, return_indices=True)[1] for fold in folds)
+    with np.errstate(invalid="ignore"):
+        return steps, np.mean([fold.values[::-1][at] for fold, at in zip(folds, places, strict=True)], axis=0)
+
+
+def _summarise(name: str, steps: np.ndarray, values: np.ndarray) -> Summary:
+    best, last = best_index(name, values), float(values[-1]) if np.isfinite(values[-1]) else None
+    return Summary(None, last) if best is None else Summary(float(values[best]), last, int(steps[best]))

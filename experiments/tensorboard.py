@@ -26,15 +26,14 @@ def write_events(run: Run, folder: Path, progress: Callable[[str], object]) -> E
     # Records are written directly: SummaryWriter would rewrite names that have spaces or brackets.
     with whole_file(path) as draft, closing(RecordWriter(str(draft))) as writer:
         writer.write(Event(wall_time=record.created, file_version="brain.Event:2").SerializeToString())
-        for name in metrics.names():
-            for fold in metrics.folds(name):
-                series, event = metrics.series(name, fold), Event()
-                point = event.summary.value.add(tag=name if fold is None else f"{name}/fold {fold}")
-                columns = series.steps.tolist(), series.times.tolist(), series.values.tolist()
-                for event.step, event.wall_time, point.simple_value in zip(*columns, strict=True):
-                    if points % _POINTS_BETWEEN_REPORTS == 0:
-                        progress(f"Writing {name}")
-                    writer.write(event.SerializeToString())
-                    points += 1
+        for name, fold, series in metrics.every_series():
+            event = Event()
+            point = event.summary.value.add(tag=name if fold is None else f"{name}/fold {fold}")
+            columns = series.steps.tolist(), series.times.tolist(), series.values.tolist()
+            for event.step, event.wall_time, point.simple_value in zip(*columns, strict=True):
+                if points % _POINTS_BETWEEN_REPORTS == 0:
+                    progress(f"Writing {name}")
+                writer.write(event.SerializeToString())
+                points += 1
     usage = f"tensorboard --logdir {shlex.quote(str(folder.absolute()))}"
     return ExportReport(folder, contents=f"{points:,} points", usage=usage)

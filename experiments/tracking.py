@@ -14,6 +14,9 @@ from .pace import Paced
 from .run import Run
 from .workspace import Workspace
 
+_HELD_OUT = ("val", "dev", "eval", "oob", "test")
+"""How the names of held-out metrics begin, the likeliest headline first."""
+
 
 class Tracker(Owner):
     """A run that the calling script owns. Made by `track`."""
@@ -21,6 +24,9 @@ class Tracker(Owner):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self.id = run.id
+        self.ended = False
+        self.preferred_headline = ""
+        """The metric that stands for the run. Left empty, a held-out one is chosen by its name."""
         self._booster: Any = None
         self._show_booster = Paced(self._store_booster, 1, share=0.05, at_once=True)
         self._process = os.getpid()
@@ -32,6 +38,8 @@ class Tracker(Owner):
 
         While the run is paused this waits. Once the user has stopped the run, it leaves the `with` block.
         """
+        if self.ended:
+            raise InputError(f"Run {self.id} has ended. Log inside its with block, or track a new run.")
         step = self.step + 1 if step is None else step
         try:
             self._writer.log(values, step, fold)
@@ -50,17 +58,17 @@ class Tracker(Owner):
 
         write_model(convert_model(model), self.run.folder / "model.sapwood")
 
-    def xgboost_callback(self) -> Any:
+    def xgboost_callback(self, fold: int | None = None) -> Any:
         """For `callbacks=[...]` in XGBoost: streams its metrics, obeys Pause and Stop, and shows its trees."""
         from .callbacks import xgboost_callback
 
-        return xgboost_callback(self)
+        return xgboost_callback(self, fold)
 
-    def lightgbm_callback(self) -> Any:
+    def lightgbm_callback(self, fold: int | None = None) -> Any:
         """For `callbacks=[...]` in LightGBM: streams its metrics, obeys Pause and Stop, and shows its trees."""
         from .callbacks import LightGBMCallback
 
-        return LightGBMCallback(self)
+        return LightGBMCallback(self, fold)
 
     def follow_booster(self, booster: Any) -> None:
         """Keep the inspector's copy of a model that is being trained up to date, at little cost."""
@@ -76,12 +84,16 @@ class Tracker(Owner):
         try:
             self._store_booster()
         finally:
-            self._booster = None
+            self._booster, self.ended = None, True
             swallowed = super().__exit__(*details)
         return swallowed
 
     def _summarise(self) -> None:
         super()._summarise()
+        # Chosen afresh, since many scripts validate for the first time long after they begin.
+        headline = self.preferred_headline or min(self._record.metrics, key=_headline_rank, default="")
+        if headline != self._record.headline:
+            self.update(headline=headline)
         if self._record.end:
             self.update(progress=min(1.0, self.step / self._record.end))
 
@@ -100,13 +112,18 @@ class Tracker(Owner):
 
 def track(
     name: str | None = None,
-    config: Mapping[str, Any] | None = None,
+    config: Any = None,
     *,
     tags: Iterable[str] = (),
     steps: int | None = None,
     workspace: Workspace | str | os.PathLike[str] | None = None,
 ) -> Tracker:
-    """Begin a run that shows in the window. `steps`, if known, gives it a progress bar."""
+    """Begin a run that shows in the window.
+
+    `config` is a mapping, or an object such as argparse's or a dataclass. `steps`, if known, gives a progress bar.
+    """
+    if not (config is None or isinstance(config, Mapping)):
+        config = vars(config)
     workspace = workspace if isinstance(workspace, Workspace) else Workspace(workspace)
     run = workspace.create(
         "tracked",
@@ -118,6 +135,10 @@ def track(
         working_folder=os.getcwd(),
     )
     return Tracker(run)
+
+
+def _headline_rank(name: str) -> int:
+    return next((rank for rank, start in enumerate(_HELD_OUT) if name.startswith(start)), len(_HELD_OUT))
 
 
 def _flatten(config: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:

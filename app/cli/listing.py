@@ -90,12 +90,10 @@ def metrics(
     reader = Workspace().run(run).metrics()
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(("name", "step", "time", "value"))
-    for name in reader.names():
-        for fold in reader.folds(name):
-            series = reader.series(name, fold, superseded=everything)
-            label = as_text_cell(name if fold is None else f"{name}#{fold}")
-            points = zip(series.steps.tolist(), series.times.tolist(), series.values.tolist(), strict=True)
-            writer.writerows((label, *point) for point in points)
+    for name, fold, series in reader.every_series(superseded=everything):
+        label = as_text_cell(name if fold is None else f"{name}#{fold}")
+        points = zip(series.steps.tolist(), series.times.tolist(), series.values.tolist(), strict=True)
+        writer.writerows((label, *point) for point in points)
 
 
 def rename(run: RunName, name: str) -> None:

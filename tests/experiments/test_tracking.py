@@ -1,3 +1,5 @@
+import argparse
+import pickle
 import random
 import signal
 import subprocess
@@ -175,3 +177,44 @@ def test_real_boosters_obey_stop(workspace, table, fit):
         rounds, _, _ = fit(run, table, 500)
     assert rounds == 1
     assert run.run.record.status == "stopped"
+
+
+def test_the_score_is_a_held_out_metric_however_late_it_comes(workspace, wait_for):
+    with track(config=argparse.Namespace(lr=0.1)) as run:
+        run.log({"train/loss": 0.1})
+        wait_for(lambda: run.run.record.headline == "train/loss")
+        run.log({"test/loss": 0.3})
+    assert (run.run.record.score, run.run.record.config) == (0.3, {"lr": 0.1})
+    with pytest.raises(InputError, match="has ended"):
+        run.log({"test/loss": 0.2})
+
+
+def test_an_xgboost_estimator_is_scored_on_its_last_set_and_outlives_its_run(workspace, table):
+    import xgboost
+
+    features, target = table
+    sets = [(features[:200], target[:200]), (features[200:], target[200:])]
+    with track() as run:
+        estimator = xgboost.XGBClassifier(n_estimators=3, n_jobs=1, callbacks=[run.xgboost_callback()])
+        estimator.fit(*sets[0], eval_set=sets, verbose=False)
+    for each in (estimator, pickle.loads(pickle.dumps(estimator))):
+        each.set_params(n_estimators=5).fit(*sets[0], eval_set=sets, verbose=False)
+    record = run.run.record
+    assert record.headline == "validation_1/logloss"
+    assert len(run.run.series(record.headline)) == run.run.model_at().steps == 3
+
+
+def test_a_cross_validation_loop_is_scored_by_its_folds_mean(workspace, table):
+    import lightgbm
+
+    data, settings = lightgbm.Dataset(*table), {"objective": "binary", "verbose": -1, "num_threads": 1}
+    with track() as run:
+        for fold in np.arange(1, 3):
+            callbacks = [run.lightgbm_callback(fold)]
+            lightgbm.train(settings | {"eta": fold / 10}, data, 3 + fold, [data], callbacks=callbacks)
+        run.log({np.str_("size"): 1}, 1)
+        with pytest.raises(InputError, match="fold is a whole number"):
+            run.log({"size": 1}, fold="first")
+    summary = run.run.record.metrics["train/binary_logloss"]
+    fourth = [run.run.series("train/binary_logloss", fold).values[3] for fold in (1, 2)]
+    assert (summary.best_step, summary.best) == (4, pytest.approx(np.mean(fourth)))
