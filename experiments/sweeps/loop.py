@@ -1,5 +1,6 @@
 """A sweep's loop: ask for a trial, run it, and tell the search how it went."""
 
+import math
 import time
 from typing import Any
 
@@ -50,6 +51,11 @@ class Sweep:
 
     def run(self) -> None:
         context = self._context
+        if self._end < self._search.size < math.inf:
+            context.note(
+                f"The grid has {self._search.size:,} combinations, and only the first {self._end:,} are tried. "
+                "Raise trials, or use the random method."
+            )
         if not context.config.resolved["cluster"]:
             self._run_on(LocalTrials(context))
         else:
@@ -125,6 +131,11 @@ class Sweep:
         self._done.append(record)
         loss = _loss(record)
         if loss is not None:
+            if not self._metric and record.info["metric"].startswith("train/"):
+                context.note(
+                    "Trials are scored on their training rows, which favours overfitting. "
+                    "Set valid_fraction, valid or folds."
+                )
             self._metric = record.info["metric"]
             best_loss = _loss(self._best) if self._best else None
             if not record.info["pruned"] and (best_loss is None or loss < best_loss):

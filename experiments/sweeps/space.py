@@ -24,8 +24,13 @@ _DEFAULT_SPACES = {
         "subsample": "0.5..1.0",
         "max_features": "0.4..1.0",
     },
+    "linear": {
+        "learning_rate": "0.1..1.0 log",
+        "reg_lambda": "0.00001..1 log",
+        "reg_alpha": "0.000001..0.01 log",
+    },
     "forest": {"max_features": "0.1..1.0", "min_samples_leaf": "1..30 log"},
-    "selfplay": {"learning_rate": "0.0005..0.01 log", "simulations": "16..128 log"},
+    "selfplay": {"learning_rate": "0.002..0.03 log", "simulations": "16..128 log"},
 }
 
 
@@ -62,7 +67,7 @@ class Dimension:
 
 def default_space(config: RunConfig) -> dict[str, str]:
     """The settings that matter most for the kind, less those that the user has already chosen."""
-    space = _DEFAULT_SPACES[config.kind.name]
+    space = _DEFAULT_SPACES["linear" if config.resolved.get("booster") == "linear" else config.kind.name]
     return {key: text for key, text in space.items() if key not in config.given} or dict(space)
 
 

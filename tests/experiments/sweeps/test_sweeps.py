@@ -104,3 +104,12 @@ def test_trials_with_different_headlines_are_scored_by_one_metric(workspace):
     first, second = trials_of(sweep)
     assert first.headline != second.headline
     assert first.info["metric"] == second.info["metric"] == first.headline
+
+
+def test_a_sweep_says_when_it_scores_training_rows_or_cuts_its_grid_short(workspace):
+    config = make_config("boosting", TABLE | {"booster": "linear", "valid_fraction": 0, "n_estimators": 3})
+    sweep = launch_sweep(workspace, plan_sweep(config, {"method": "grid", "trials": 2}))
+    grid, overfitting = control.wait(sweep).notices
+    assert "125 combinations, and only the first 2" in grid
+    assert "scored on their training rows" in overfitting
+    assert len({trial.score for trial in trials_of(sweep)}) == 2
