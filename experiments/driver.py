@@ -1,7 +1,7 @@
 """The callback that makes a training loop a run: it logs, checkpoints, and lets the user pause, stop and steer."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
 from ..engines.loop import Callback, Iteration, StopTraining, Trainer, train
@@ -28,9 +28,10 @@ class Driver:
         fold: int | None,
         share: tuple[float, float],
         snapshot: Callable[[], object] | None,
+        fixed: Collection[str],
     ) -> None:
         self._context, self._trainer, self._callbacks = context, trainer, callbacks
-        self._fold, self._share = fold, share
+        self._fold, self._share, self._fixed = fold, share, fixed
         self._checkpoint = Checkpoint(context.run.folder, fold, trainer, callbacks)
         self._mark = Mark()
         self._snapshot = Paced(snapshot or (lambda: None), _SNAPSHOT_SECONDS, at_once=True)
@@ -83,12 +84,13 @@ class Driver:
         if config is self._config and step < self._next_change:
             return
         values = values_for_step(config, step)
-        if self._fold is not None:
-            # A refit's budget is the best step that validation found.
-            values.pop(config.kind.budget, None)
         for key, value in values.items():
             # Only what changed, so that a value that a schedule set is left alone.
-            if value != self._applied[key] and hasattr(self._trainer.settings, key):
+            if (
+                value != self._applied[key]
+                and key not in self._fixed
+                and hasattr(self._trainer.settings, key)
+            ):
                 setattr(self._trainer.settings, key, value)
         self._config, self._applied = config, values
         self._next_change = min(

@@ -193,11 +193,11 @@ class Training:
             "valid": sum(len(lines) for _, lines in self._held_out),
             "test": len(split.test),
         }
-        context.write_log(
-            f"{task.task.capitalize()} of {task.target!r}. Rows: "
-            + ", ".join(f"{count:,} {name}" for name, count in rows.items() if count)
-            + "."
+        shown = (
+            {f"in {settings.folds} folds": rows["train"], "test": rows["test"]} if settings.folds else rows
         )
+        counts = ", ".join(f"{count:,} {name}" for name, count in shown.items() if count)
+        context.write_log(f"{task.task.capitalize()} of {task.target!r}. Rows: {counts}.")
         context.inform(
             task=task.task,
             target=task.target,
@@ -228,8 +228,10 @@ class Training:
         step_name = context.config.kind.step_name
         context.write_log(f"Training the final model on all {len(train):,} rows, to {step_name} {steps:,}.")
         step, end = context.step, context.config.resolved["n_estimators"]
+        callbacks = [*trainer.callbacks(), _Unlogged()]
         try:
-            context.drive(trainer, [*trainer.callbacks(), _Unlogged()], fold=FINAL_FOLD, share=(share, 1))
+            # Its budget is the best step that validation found.
+            context.drive(trainer, callbacks, fold=FINAL_FOLD, share=(share, 1), fixed=["n_estimators"])
         finally:
             context.step = step
             context.update(end=end, saved_step=step)
