@@ -26,18 +26,23 @@ class Mark(msgspec.Struct):
     best_step: int | None = None
 
 
+def stateful_parts(trainer: Trainer, callbacks: Iterable[Any]) -> dict[str, Any]:
+    """A trainer and those of its callbacks that have a state, by the names that a checkpoint gives them."""
+    parts: dict[str, Any] = {"trainer": trainer}
+    seen = Counter[str]()
+    for callback in callbacks:
+        if hasattr(callback, "state") and hasattr(callback, "restore"):
+            seen[name := type(callback).__name__] += 1
+            parts[f"{name}{seen[name]}"] = callback
+    return parts
+
+
 class Checkpoint:
     def __init__(self, folder: Path, fold: int | None, trainer: Trainer, callbacks: Iterable[Any]) -> None:
         self._path = folder / (
             "checkpoint.safetensors" if fold is None else f"checkpoint-fold{fold}.safetensors"
         )
-        self._parts: dict[str, Any] = {"trainer": trainer}
-        seen = Counter[str]()
-        for callback in callbacks:
-            if hasattr(callback, "state") and hasattr(callback, "restore"):
-                name = type(callback).__name__
-                seen[name] += 1
-                self._parts[f"{name}{seen[name]}"] = callback
+        self._parts = stateful_parts(trainer, callbacks)
 
     def save(self, mark: Mark) -> None:
         arrays = {

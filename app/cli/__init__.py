@@ -98,3 +98,6 @@ def main() -> None:
             window.open_window()
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+    finally:
+        # Python would otherwise search the libraries' objects for garbage several times on its way out.
+        gc.freeze()

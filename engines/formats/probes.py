@@ -69,14 +69,15 @@ def _sides(splits: np.ndarray, trees: Trees, schema: Schema, float32: bool) -> t
     low = np.clip(trees.threshold[splits], -_LARGEST / 2, _LARGEST / 2)
     low = floor32(low) if float32 else low
     low, high = low.astype(np.float64), np.nextafter(low, np.inf).astype(np.float64)
-    for place in np.flatnonzero(trees.flags[splits] & CATEGORICAL):
-        node = splits[place]
+    on_sets = np.flatnonzero(trees.flags[splits] & CATEGORICAL)
+    for node in np.unique(splits[on_sets]):
+        places = on_sets[splits[on_sets] == node]
         count = len(schema.features[trees.feature[node]].categories or ())
         named, is_other = named_side(trees, node, schema), np.ones(count, bool)
         is_other[named[named < count]] = False
         codes = [np.flatnonzero(~is_other), np.flatnonzero(is_other)]
-        picks = [side[place % len(side)] if len(side) else UNSEEN for side in codes]
-        low[place], high[place] = picks[::-1] if trees.flags[node] & UNSEEN_LEFT else picks
+        picks = [side[places % len(side)] if len(side) else UNSEEN for side in codes]
+        low[places], high[places] = picks[::-1] if trees.flags[node] & UNSEEN_LEFT else picks
     return low, high
 
 

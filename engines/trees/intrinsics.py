@@ -15,7 +15,7 @@ from numba.extending import intrinsic as numba_intrinsic
 intrinsic: Any = numba_intrinsic
 """numba's decorator, untyped because kernels call an intrinsic without its first argument."""
 
-INT1, INT8, INT16, INT32, INT64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
+INT8, INT16, INT32, INT64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 
 
 def cpu_has(feature: str) -> bool:

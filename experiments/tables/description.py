@@ -10,6 +10,7 @@ from ...engines.columns.frames import category_name
 from ...engines.errors import InputError, SettingsError
 from ...engines.schema import Task
 from ...engines.settings import settings_of
+from ...engines.threads import spread
 from .findings import Finding, table_findings, task_findings
 from .labels import numbers_of
 from .roles import Role, assign_roles
@@ -21,6 +22,7 @@ _BARS = 16
 _PREVIEW_ROWS = 100
 _SPARSE_COLUMNS = 200
 _SUMMARY_CELLS = 5_000_000
+_THREADED_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -90,16 +92,12 @@ def describe(table: Table, settings: TableSettings, implied: Task | None = None)
     columns = table.frame.get_columns()
     count = max(1000, _SUMMARY_CELLS // len(columns))
     as_categories = {task.target} if task and task.classes else set()
-    summaries = [
-        _summary(
-            column,
-            role := roles.by_column[column.name],
-            roles.screened.get(column.name, ""),
-            count,
-            role == "category" or column.name in as_categories,
-        )
-        for column in columns
-    ]
+
+    def summary(column: pl.Series) -> ColumnSummary:
+        role, reason = roles.by_column[column.name], roles.screened.get(column.name, "")
+        return _summary(column, role, reason, count, role == "category" or column.name in as_categories)
+
+    summaries = spread(summary, columns, pl.thread_pool_size() if len(table) > _THREADED_ROWS else 1)
     width = len(columns)
     if table.sparse is not None:
         names = sparse_names(table, settings)

@@ -6,6 +6,8 @@ import polars as pl
 from ...engines.columns.frames import category_codes, category_name
 from ...engines.schema import UNSEEN, Label, Reading, check_class_count
 
+_FEW_CLASSES = 16
+
 
 def numbers_of(column: pl.Series) -> np.ndarray:
     """(rows,) float64, NaN where missing. Dates count microseconds."""
@@ -34,8 +36,13 @@ def class_indices(target: pl.Series, classes: tuple[Label, ...]) -> np.ndarray:
     if not target.dtype.is_float() or known.dtype.kind not in "if" or (np.diff(known) <= 0).any():
         return category_codes(target, tuple(map(category_name, classes)), Reading(missing=())).to_numpy()
     values = numbers_of(target)
-    indices = np.searchsorted(known[:-1], values)
-    return np.where(known[indices] == values, indices, np.where(np.isnan(values), np.nan, UNSEEN))
+    # A search of shuffled rows mispredicts every branch, so a few classes are compared one by one.
+    few = len(known) <= _FEW_CLASSES
+    places = sum((values > label).view(np.uint8) for label in known) if few else known.searchsorted(values)
+    indices = np.asarray(places, np.float64)
+    strays = np.flatnonzero(known.take(places, mode="clip") != values)
+    indices[strays] = np.where(np.isnan(values[strays]), np.nan, UNSEEN)
+    return indices
 
 
 def group_ids(group: pl.Series) -> np.ndarray:

@@ -1,10 +1,10 @@
 """Cross-validation as one trainer: every fold takes each step together, and stops by the folds' mean."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ...engines.loop import Callback, Iteration, State, StopTraining
+from ..checkpoint import stateful_parts
 
 
 class Lockstep:
@@ -86,12 +86,8 @@ class Lockstep:
 
     def _parts(self) -> Iterator[tuple[str, Any]]:
         for fold, (trainer, callbacks) in enumerate(zip(self.trainers, self._callbacks, strict=True), 1):
-            yield f"{fold}/trainer", trainer
-            seen = Counter[str]()
-            for callback in callbacks:
-                if hasattr(callback, "state") and hasattr(callback, "restore"):
-                    seen[name := type(callback).__name__] += 1
-                    yield f"{fold}/{name}{seen[name]}", callback
+            for name, part in stateful_parts(trainer, callbacks).items():
+                yield f"{fold}/{name}", part
 
 
 def _means(results: Sequence[dict[str, float]]) -> dict[str, float]:

@@ -87,7 +87,7 @@ def _unusable(column: pl.Series, is_whole: bool) -> str | None:
     if (
         is_whole
         and (first == last or first != first)
-        and column.head(50).n_unique() == column.n_unique() == 1
+        and column.head(50).n_unique() == 1 == column.n_unique()
     ):
         return "empty" if first is None or first != first else "constant"
     if column.count() < _LEAST_ROWS:

@@ -15,6 +15,7 @@ from ...engines.columns.names import listed, quoted
 from ...engines.dataset import Dataset
 from ...engines.errors import InputError, SettingsError
 from ...engines.schema import UNSEEN, Feature, Label, Schema, Task
+from ...engines.threads import spread
 from .conforming import encoded_features
 from .labels import class_indices, classes_of, group_ids, numbers_of
 from .roles import FEATURE_ROLES, Role, Roles, assign_roles, task_of
@@ -25,7 +26,7 @@ from .table import Table, sparse_names
 from .values import ColumnKind
 
 _REGRESSION_STRATA = 10
-_PART_CELLS = 8_000_000
+_PART_CELLS, _PARTS_AT_ONCE = 4_000_000, 2
 _LABELS: tuple[Role, ...] = ("target", "weight", "group", "base_margin")
 
 
@@ -154,10 +155,13 @@ class TableTask:
         if len(chosen) <= size or self.table.sparse is not None:
             return self.rows(schema, chosen).dataset
         features = np.empty((len(chosen), len(schema.features)))
-        for start in range(0, len(chosen), size):
+
+        def fill(start: int) -> None:
             part = chosen[start : start + size]
             batch = Batch(_picked(self.table.frame, part), part, 1)
             features[start : start + size] = self._features(schema, batch)
+
+        spread(fill, range(0, len(chosen), size), _PARTS_AT_ONCE)
         labels = _picked(
             pl.DataFrame([self.table.frame[name] for name in self.roles.columns(*_LABELS)]), chosen
         )
@@ -226,5 +230,9 @@ class TableTask:
 
 
 def _picked(frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
-    """For rising rows. Gathering costs as much as the frame is long, so it is first cut down to them."""
-    return frame[rows[0] : rows[-1] + 1][rows - rows[0]] if len(rows) else frame.clear()
+    """For rising rows. On a frame that was read in blocks, a filter is several times faster than a gather."""
+    if not len(rows):
+        return frame.clear()
+    wanted = np.zeros(rows[-1] + 1 - rows[0], bool)
+    wanted[rows - rows[0]] = True
+    return frame[rows[0] : rows[-1] + 1].filter(pl.Series(wanted))
