@@ -3,8 +3,10 @@ import pytest
 
 from sapwood.engines.errors import InputError
 from sapwood.engines.selfplay.actor import Actor
+from sapwood.engines.selfplay.analysis import Analysis, judge
 from sapwood.engines.selfplay.encoding import encode_positions
 from sapwood.engines.selfplay.inference import CompiledEvaluator
+from sapwood.engines.selfplay.players import RandomPlayer, SearchPlayer, play_match
 from sapwood.engines.selfplay.records import CUT_SHORT, NEVER_RESIGN, PLAYED_OUT, RESIGNED, UNFINISHED, Games
 from sapwood.engines.selfplay.replay import Replay
 from sapwood.engines.selfplay.statistics import GameStatistics
@@ -176,3 +178,26 @@ def test_tiny_searches_that_prove_only_losses_still_play_legal_games(actor_for):
     games = actor.play(batches=1500)
     assert len(games) > 500
     assert all(game.position(games.moves[games.span(index)]).finished for index in range(len(games)))
+
+
+def test_root_noise_is_for_self_play_alone(untrained):
+    game, plan, checkpoint = untrained(**GO, recipe="alphago-zero")
+    evaluator, start = CompiledEvaluator(checkpoint), game.start()
+    own = judge(evaluator, [start])[0].priors
+    actor = Actor(game, plan, evaluator, games=1, seed=0)
+    actor.play(batches=2)
+    assert actor.search.forest.edges["prior"][0, : game.move_count] != pytest.approx(own, abs=1e-3)
+
+    analysis = Analysis(evaluator, start)
+    analysis.think(50)
+    assert analysis.children().prior == pytest.approx(own, abs=1e-6)
+    assert SearchPlayer(evaluator, 50).choose([start] * 4) == [(analysis.best_move(), analysis.value())] * 4
+
+
+def test_a_game_that_reaches_the_move_cap_is_scored_as_it_stands(untrained):
+    game, plan, checkpoint = untrained(**GO)
+    game.max_moves = 6
+    own = Actor(game, plan, CompiledEvaluator(checkpoint), games=4, seed=0).play(batches=100)
+    for games in (own, play_match(RandomPlayer(0), RandomPlayer(1), [game.start()])):
+        assert (set(games.lengths), set(games.endings)) == ({6}, {CUT_SHORT})
+        assert games.scores[0] == game.position(games.moves[games.span(0)]).score
