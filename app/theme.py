@@ -120,13 +120,9 @@ def series_colour(index: int, alpha: float = 1.0) -> QColor:
     return made
 
 
-def run_colour_index(record: "RunRecord") -> int:
-    return record.number
-
-
 def run_colour(record: "RunRecord", alpha: float = 1.0) -> QColor:
     """The colour that a run has everywhere."""
-    return series_colour(run_colour_index(record), alpha)
+    return series_colour(record.number, alpha)
 
 
 def blend(start: QColor, end: QColor, share: float) -> QColor:

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 from .run_state import RunState
 from .tasks import Background, Task, error_text
 from .widgets.placeholder import Placeholder
+from .widgets.progress_bar import ProgressBar
 
 
 class RunView(QWidget):
@@ -43,8 +44,7 @@ class RunView(QWidget):
         self._timer.timeout.connect(self._refresh_now)
         self._slow = QTimer(self, singleShot=True, interval=200)
         self._slow.timeout.connect(self._show_busy_bar)
-        self._busy_bar = Placeholder.bar(self)
-        self._busy_bar.hide()
+        self._busy_bar = ProgressBar(self)
         state.cursor_moved.connect(self._on_cursor_moved)
         state.record_changed.connect(self._on_record_changed)
 

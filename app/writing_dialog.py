@@ -12,7 +12,7 @@ from .tasks import Background, Task, error_text
 from .widgets.controls import STRETCH, button, column, row, rule
 from .widgets.dialogs import ask_save_path, confirm
 from .widgets.labels import Label
-from .widgets.placeholder import Placeholder
+from .widgets.progress_bar import ProgressBar
 
 
 class WritingDialog(QDialog):
@@ -20,7 +20,14 @@ class WritingDialog(QDialog):
 
     def __init__(self, state: RunState, verb: str, parent: QWidget | None) -> None:
         super().__init__(parent)
-        self.run, self._cursor, self._verb = state.run, state.cursor, verb
+        self.run, self._verb = state.run, verb
+        if state.record.kind == "sweep" and (trial := state.record.info.get("best")):
+            state = RunState(state.run.workspace.run(trial), self)
+        self.model_run = state.run
+        """Whose model is used: the run itself, or a sweep's best trial."""
+        # A final model ends at the best step, though the curves go on.
+        last = state.record.best_step if state.record.info.get("refitted") else None
+        self._cursor = min(state.cursor, last or state.cursor)
         self._agreed: Path | None = None
         """A file that the user has already agreed to replace."""
         self.background = Background(self)
@@ -36,8 +43,7 @@ class WritingDialog(QDialog):
         self.path_row = row(self.path, button("Browse…", self.browse))
 
         self.verdict, self.detail = Label(scale="heading", wrap=True), Label(wrap=True, selectable=True)
-        self.bar = Placeholder.bar()
-        self.bar.hide()
+        self.bar = ProgressBar(during=self.background)
         self.close_button = button("Close", self._cancel_or_close)
         self.go = button(verb, self.write, primary=True)
         self.go.setDefault(True)
@@ -94,15 +100,13 @@ class WritingDialog(QDialog):
         self.outcome.setVisible(tone == "good")
 
     def show_busy(self, busy: bool) -> None:
-        self.bar.setRange(0, 0)
-        self.bar.setVisible(busy)
+        self.bar.show_fraction()
         self.close_button.setText("Cancel" if busy else "Close")
         self.choices.setEnabled(not busy)
         self.go.setEnabled(not busy)
 
     def _on_progress(self, share: float, text: str) -> None:
-        self.bar.setRange(0, 0 if share < 0 else 1000)
-        self.bar.setValue(round(1000 * share))
+        self.bar.show_fraction(share)
         if text:
             self.say(self.verdict.text(), f"{text}…")
 

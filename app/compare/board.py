@@ -11,6 +11,7 @@ from ...experiments.comparison import axis_of, differing_settings, ranked, share
 from ...experiments.query import value_of
 from ...experiments.record import RunRecord
 from .. import theme
+from ..runs.wording import status_text
 from ..widgets.chooser import Chooser
 from ..widgets.controls import STRETCH, Segments, card, column, row
 from ..widgets.labels import Label
@@ -95,7 +96,7 @@ class Board(QWidget):
             of_runs(metric, lambda record: number_text(value_of(record, score))),
             *([of_runs("Rows", lambda record: str(groups.get(record.id, "?")))] if mixed else []),
             *(of_runs(key, lambda record, key=key: setting_text(record.config.get(key))) for key in settings),
-            of_runs("Status", lambda record: "pruned" if record.info.get("pruned") else record.status),
+            of_runs("Status", lambda record: status_text(record, [])),
             of_runs("Steps", lambda record: f"{record.step:,}"),
             of_runs("Time", lambda record: duration_text(record.seconds)),
         ]

@@ -1,5 +1,7 @@
 """A chart with its title and legend."""
 
+import math
+
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
@@ -16,17 +18,18 @@ _SWATCH, _GAP = 21, 14
 
 
 class Legend(QWidget):
-    """A swatch, a name and a value for as many lines as fit."""
+    """A swatch, a name and a value for as many lines as fit. More than two get a second row."""
 
     def __init__(self) -> None:
         super().__init__()
         self.entries: list[tuple[Line, str, str]] = []
         self.setFont(theme.font(0.92))
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.setFixedHeight(self.fontMetrics().height() + 2)
+        self.show_entries([])
 
     def show_entries(self, entries: list[tuple[Line, str, str]]) -> None:
         self.entries = entries
+        self.setFixedHeight(self.fontMetrics().height() * (1 + (len(entries) > 2)))
         text = "\n".join(f"{name} {value}" for _, name, value in entries)
         self.setAccessibleName(text)
         self.setToolTip(as_html(text) if len(entries) > 2 else "")
@@ -34,8 +37,9 @@ class Legend(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         metrics = QFontMetricsF(self.font())
-        cell = QRectF(self.rect())
-        room = max(90, self.width() / max(1, len(self.entries)) - _SWATCH - _GAP - 50)
+        cell = QRectF(0, 0, self.width(), self.fontMetrics().height())
+        rows = self.height() / cell.height()
+        room = max(90, self.width() / max(1, math.ceil(len(self.entries) / rows)) - _SWATCH - _GAP - 50)
         middle = Qt.AlignmentFlag.AlignVCenter
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -44,7 +48,13 @@ class Legend(QWidget):
                 name_width = metrics.horizontalAdvance(f"{name} " if name else "")
                 width = _SWATCH + name_width + metrics.horizontalAdvance(value)
                 left_out = len(self.entries) - number
-                if number and width + (left_out > 1) * 2 * _GAP > cell.width():
+                if number and width > cell.width() and cell.bottom() < self.height():
+                    cell = QRectF(0, cell.bottom(), self.width(), cell.height())
+                elif (
+                    number
+                    and cell.bottom() >= self.height()
+                    and width + (left_out > 1) * 2 * _GAP > cell.width()
+                ):
                     painter.setPen(theme.colour("muted"))
                     painter.drawText(cell, middle, f"+{left_out}")
                     break

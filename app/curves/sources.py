@@ -11,12 +11,13 @@ from ...engines.metric_names import higher_is_better
 from ...experiments.record import RunRecord
 from ...experiments.series import MetricReader
 from ...experiments.spreadsheet import as_text_cell
+from ..runs.wording import trial_title
 from .lines import Line
 from .names import bounds_of, chart_and_split, has_best, is_training
 from .track import Axis, Track
 
 _DASHED = (5.0, 3.0)
-_OTHER_DASHES = ((), (1.7, 2.5), (8.0, 3.0, 1.7, 3.0))
+_OTHER_DASHES = ((), (1.7, 2.5), (8.0, 3.0, 1.7, 3.0), (11.0, 4.0), (6.0, 2.5, 1.7, 2.5, 1.7, 2.5))
 """For the splits of a chart that are not training: the headline's, then the rest in the order logged."""
 _SEEDS = frozenset({"name", "tags", "seed", "random_state", "random_seed", "split_seed", "n_jobs"})
 
@@ -27,11 +28,16 @@ class Source:
 
     record: RunRecord
     metrics: MetricReader
-    colour: int
     ghost: bool = False
+    sweep: RunRecord | None = None
+    """The sweep in view, if this is one of its trials."""
     _tracks: dict[tuple[str, int | None], Track] = field(default_factory=dict)
     _current: set[tuple[str, int | None]] = field(default_factory=set)
     _origin: float | None = None
+
+    @property
+    def title(self) -> str:
+        return trial_title(self.record, self.sweep) if self.sweep else self.record.name
 
     def mark_stale(self) -> None:
         self._current.clear()
@@ -81,7 +87,7 @@ def lines_of(names: Sequence[str], groups: Sequence[Sequence[Source]], axis: Axi
     lines = []
     for group in reversed(groups):
         first = group[0]
-        run_name = first.record.name + (f" and {len(group) - 1} more" if len(group) > 1 else "")
+        run_name = first.title + (f" and {len(group) - 1} more" if len(group) > 1 else "")
         other_dashes = itertools.cycle(_OTHER_DASHES)
         leading = chart_and_split(first.record.headline)[1]
         splits = {name: chart_and_split(name)[1] for name in names}
@@ -90,7 +96,7 @@ def lines_of(names: Sequence[str], groups: Sequence[Sequence[Source]], axis: Axi
                 continue
             split = splits[name]
             dashes = _DASHED if is_training(split) else next(other_dashes)
-            line = Line(run_name, name, split, first.colour, tracks, dashes, ghost=first.ghost)
+            line = Line(run_name, name, split, first.record.number, tracks, dashes, ghost=first.ghost)
             if has_best(name) and len(group) == 1 and not first.ghost:
                 line.best_of = first.track(name, None, axis)
             if len(tracks) == 1:

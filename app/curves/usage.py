@@ -19,5 +19,5 @@ def usage_lines(name: str, runs: Sequence[tuple[Source, MetricReader]]) -> list[
             series = usage.series(name)
             track = Track("time", higher_is_better=False)
             track.update(Series(series.steps, series.steps.astype(float), series.values / _UNITS[name]))
-            lines.append(Line(source.record.name, name, "", source.colour, [track]))
+            lines.append(Line(source.title, name, "", source.record.number, [track]))
     return lines

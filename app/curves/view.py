@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSlider, QStackedWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QSlider, QStackedWidget, QWidget
 
 from ...experiments.kinds import KINDS
 from ...experiments.record import RunRecord
@@ -15,7 +15,7 @@ from .. import theme
 from ..run_state import RunState
 from ..runs.live import LiveRuns
 from ..tasks import Background
-from ..widgets.controls import STRETCH, Segments, column, row, tool_button
+from ..widgets.controls import STRETCH, Segments, column, row, search_field, tool_button
 from ..widgets.dialogs import ask_save_path, reporting_errors, show_problem
 from ..widgets.labels import ElidedLabel, Label
 from ..widgets.pictures import PICTURE_TYPES, save_picture
@@ -79,8 +79,9 @@ class CurvesView(QWidget):
             if feed := self._live.feeds.get(run_id):
                 source = self._sources.get(run_id)
                 if source is None or source.metrics is not feed.metrics:
-                    source = Source(feed.record, feed.metrics, theme.run_colour_index(feed.record))
+                    source = Source(feed.record, feed.metrics)
                 source.ghost = run_id == ghost
+                source.sweep = state.record if state and state.run.id == feed.record.sweep else None
                 sources[run_id] = source
         self._sources = sources
         kind = KINDS.get(next(iter(sources.values())).record.kind if sources else "")
@@ -94,7 +95,7 @@ class CurvesView(QWidget):
             if card in self.usage_grid.cards.values():
                 names, sources = (
                     [card.name],
-                    [Source(source.record, usage, 0) for source, usage in self._usage],
+                    [Source(source.record, usage) for source, usage in self._usage],
                 )
             else:
                 names, sources = self._charts[card.name], list(self._sources.values())
@@ -130,9 +131,7 @@ class CurvesView(QWidget):
             "A mean with a band of one standard deviation. Seeds: runs that differ in nothing else."
         )
         self._dashes = ElidedLabel("Dashed: training", tone="muted", scale="small")
-        self.filter = QLineEdit(placeholderText="Find a metric", clearButtonEnabled=True)
-        self.filter.setAccessibleName("Find a metric")
-        self.filter.setMaximumWidth(150)
+        self.filter = search_field("Find a metric", 150)
         self._unzoom = tool_button(
             "magnify-minus-outline", "Show everything (0)", self.grid.view.reset_zoom, text="Reset"
         )

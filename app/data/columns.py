@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QHeaderView, QMenu, QStyledItemDelegate, QStyleOpt
 
 from .. import theme
 from ..widgets.labels import as_html
-from ..widgets.table import Index
+from ..widgets.table import Index, cell_alignment
 
 if TYPE_CHECKING:
     from ...experiments.tables.description import ColumnSummary, Description
@@ -62,7 +62,7 @@ class ColumnsModel(QAbstractTableModel):
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
     ) -> Any:
         if role == Qt.ItemDataRole.TextAlignmentRole:
-            return _alignment(section)
+            return cell_alignment(numeric=section == _MISSING)
         return (
             _HEADINGS[section]
             if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
@@ -95,14 +95,8 @@ class ColumnsModel(QAbstractTableModel):
             case Qt.ItemDataRole.FontRole if column.role == "target" and place <= _ROLE:
                 return theme.font(bold=True)
             case Qt.ItemDataRole.TextAlignmentRole:
-                return _alignment(place)
+                return cell_alignment(numeric=place == _MISSING)
         return None
-
-
-def _alignment(place: int) -> Qt.AlignmentFlag:
-    return (
-        Qt.AlignmentFlag.AlignRight if place == _MISSING else Qt.AlignmentFlag.AlignLeft
-    ) | Qt.AlignmentFlag.AlignVCenter
 
 
 class _Cells(QStyledItemDelegate):

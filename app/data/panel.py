@@ -17,6 +17,7 @@ from ..tasks import Background, Task, error_text
 from ..widgets.controls import STRETCH, Segments, column, row, scrolled
 from ..widgets.labels import ElidedLabel, Label
 from ..widgets.placeholder import Placeholder
+from ..widgets.progress_bar import ProgressBar
 from ..widgets.table import Table, listed_column
 from .columns import ColumnsView
 
@@ -62,7 +63,7 @@ class DataPanel(QWidget):
         heading = row(column(self.title, self.summary, spacing=1), self.sheets, self.mode)
         heading.setStretch(0, 1)
         self._content = QWidget()
-        self._bar = Placeholder.bar()
+        self._bar = ProgressBar(during=self._background)
         keeping_room = self._bar.sizePolicy()
         keeping_room.setRetainSizeWhenHidden(True)
         self._bar.setSizePolicy(keeping_room)
@@ -73,7 +74,6 @@ class DataPanel(QWidget):
         self._pages.addWidget(self._content)
         self.setLayout(column(self._pages))
         self._background.progressed.connect(self.placeholder.set_progress)
-        self._background.busy_changed.connect(self._bar.setVisible)
 
     def show_table(self, values: Mapping[str, Any]) -> None:
         """Describe the table that these settings name. Others' keys and unfinished values are passed over."""

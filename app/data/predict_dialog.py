@@ -38,7 +38,7 @@ class _Fit(NamedTuple):
 class PredictDialog(WritingDialog):
     def __init__(self, state: RunState, parent: QWidget | None = None) -> None:
         super().__init__(state, "Predict", parent)
-        self.setWindowTitle(f"Predict with {state.record.name}")
+        self.setWindowTitle(f"Predict with {self.model_run.record.name}")
         self.setAcceptDrops(True)
         self.resize(720, 580)
         self.report: Report | None = None
@@ -99,7 +99,8 @@ class PredictDialog(WritingDialog):
 
     def _preparer(self, keep: list[str], explain: bool, only: str | None) -> Callable[[], Prediction]:
         """A function for another thread, holding the choices as they now stand."""
-        run, step, data, reading = self.run, self.step, self.data.text().strip(), self.reading.text().strip()
+        run, step = self.model_run, self.step
+        data, reading = self.data.text().strip(), self.reading.text().strip()
 
         def prepare() -> Prediction:
             from ...experiments.tables.prediction import Prediction, settings_for_predicting

@@ -1,10 +1,10 @@
 """The probability from which a two-class model predicts the second class."""
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QMenu, QSlider, QToolButton, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QSlider, QWidget
 
 from ...experiments.inspection.evaluation import EVEN_ODDS
-from ..widgets.controls import button, column, row, tool_button
+from ..widgets.controls import attach_menu, button, column, row, tool_button
 from ..widgets.labels import ElidedLabel
 
 _TICKS = 1000
@@ -31,13 +31,11 @@ class ThresholdControl(QWidget):
         self.number.setAccessibleName("Threshold")
         self.number.valueChanged.connect(self.move_to)
         self.suggest = tool_button("target", "Move the threshold to where a figure peaks")
-        self.suggest.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        menu = QMenu(self.suggest)
+        menu = attach_menu(self.suggest)
         for measure in ("F1", "accuracy", "balanced accuracy"):
             menu.addAction(f"Best {measure}", lambda measure=measure: self.best_asked.emit(measure))
         menu.addSeparator()
         menu.addAction("Forget the saved threshold", lambda: self._save(None))
-        self.suggest.setMenu(menu)
         self.save = button("Save", lambda: self._save(self.value))
         self.save.setToolTip("Keep this threshold with the model, for predictions and exports")
         self.status = ElidedLabel(tone="muted", scale="small")

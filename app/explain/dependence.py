@@ -1,7 +1,5 @@
 """One feature at a time: its contributions against its values, over its partial dependence and ICE curves."""
 
-import math
-
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
@@ -18,7 +16,7 @@ from ..widgets.controls import column, row
 from ..widgets.numbers import number_text
 from ..widgets.splitter import Splitter
 from ..widgets.table import Column, Table
-from ..widgets.ticks import round_step, tick_text
+from ..widgets.ticks import multiples, round_step, tick_text
 from .colouring import dot_colours
 
 _MOST_DOTS, _ICE_LINES, _MOST_PARTNERS = 5000, 60, 200
@@ -154,9 +152,7 @@ class DependencePage(QWidget):
         ]
         if not axis.is_category:
             step = round_step((axis.high - axis.low) / (width / 90) or 1)
-            for tick in (
-                step * np.arange(math.ceil(axis.low / step), math.floor(axis.high / step) + 1)
-            ).tolist():
+            for tick in multiples(step, axis.low, axis.high):
                 ticks.append(
                     (tick, value_text(axis.feature, tick) if axis.feature.part else tick_text(tick, step))
                 )

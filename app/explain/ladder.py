@@ -3,14 +3,13 @@
 import math
 from typing import Any
 
-import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter
 
 from .. import theme
 from ..widgets.figure import PaintedFigure
 from ..widgets.lettering import CENTRE, Lettering
-from ..widgets.ticks import round_step, tick_text
+from ..widgets.ticks import multiples, round_step, tick_text
 
 
 class Ladder(PaintedFigure):
@@ -47,7 +46,7 @@ class Ladder(PaintedFigure):
 
     def paint_axis(self, painter: QPainter, title: str) -> None:
         area, step = self.area, round_step((self.high - self.low) / max(2.5, self.area.width() / 75))
-        for tick in (step * np.arange(math.ceil(self.low / step), math.floor(self.high / step) + 1)).tolist():
+        for tick in multiples(step, self.low, self.high):
             x = round(self.x_of(tick))
             painter.fillRect(QRectF(x, area.top(), 1, area.height()), theme.colour("grid"))
             self.small.write(

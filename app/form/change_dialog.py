@@ -9,11 +9,12 @@ from ...engines.errors import SettingsError
 from ...experiments import control
 from ...experiments.run import Run
 from ..run_state import RunState
+from ..runs.wording import automatic_texts
 from ..tasks import Background, error_text
 from ..widgets.controls import button, column, row, rule
 from ..widgets.dialogs import confirm_code
 from ..widgets.labels import Label
-from ..widgets.placeholder import Placeholder
+from ..widgets.progress_bar import ProgressBar
 from .settings_form import SettingsForm
 
 Purpose = Literal["steer", "continue", "fork"]
@@ -37,7 +38,12 @@ class ChangeDialog(QDialog):
             and (key != "name" or purpose == "fork")
         }
         common = [key for key, setting in definitions.items() if setting.about.common or len(definitions) < 7]
-        self.form = SettingsForm(definitions, common=common, baseline=config.resolved | {"name": None})
+        self.form = SettingsForm(
+            definitions,
+            common=common,
+            baseline=config.resolved | {"name": None},
+            automatic=automatic_texts(record),
+        )
         if (
             purpose != "steer"
             and record.status == "finished"
@@ -55,8 +61,9 @@ class ChangeDialog(QDialog):
         self.problem = Label(tone="bad", wrap=True, selectable=True)
         self.go = button("Apply" if purpose == "steer" else purpose.capitalize(), self._submit, primary=True)
         self.go.setDefault(True)
-        self._bar = Placeholder.bar()
-        self._bar.hide()
+        self._background = Background(self)
+        self._background.busy_changed.connect(self.go.setDisabled)
+        bar = ProgressBar(during=self._background)
         head = column(
             Label(self.windowTitle(), scale="title", wrap=True),
             Label(detail, tone="muted", wrap=True),
@@ -65,10 +72,8 @@ class ChangeDialog(QDialog):
         )
         foot = row(self.problem, button("Cancel", self.reject), self.go, margin=12)
         foot.setStretch(0, 1)
-        self.setLayout(column(head, rule(), self.form, self._bar, rule(), foot, spacing=0))
+        self.setLayout(column(head, rule(), self.form, bar, rule(), foot, spacing=0))
         self.resize(580, min(600, 230 + 58 * len(common) + 140 * (len(common) < len(definitions))))
-        self._background = Background(self)
-        self._background.busy_changed.connect(self._on_busy_changed)
 
     def _submit(self) -> None:
         self.problem.setText("")
@@ -86,10 +91,6 @@ class ChangeDialog(QDialog):
             "continue": lambda: control.resume(run, changes),
             "fork": lambda: control.fork(run, step, changes),
         }[self._purpose]
-
-    def _on_busy_changed(self, busy: bool) -> None:
-        self._bar.setVisible(busy)
-        self.go.setEnabled(not busy)
 
     def _on_done(self, made: Run | None) -> None:
         self.run = made or self.run

@@ -5,11 +5,11 @@ from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QMenu, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
 from ...engines.settings import Setting
 from .. import theme
-from ..widgets.controls import column, row
+from ..widgets.controls import column, passing_menu, row
 from ..widgets.dialogs import ask_open_path
 from ..widgets.labels import Label, as_caption, as_html, restyle
 
@@ -33,9 +33,10 @@ class Field(QWidget):
     left = Signal(str)
     """The user has finished typing in this setting."""
 
-    def __init__(self, setting: Setting) -> None:
+    def __init__(self, setting: Setting, unset_text: str) -> None:
+        """`unset_text` stands in an optional setting that is left empty."""
         super().__init__()
-        self.setting = setting
+        self.setting, self._unset_text = setting, unset_text
         self._columns: Sequence[str] = ()
         self._is_setting = False
         about = setting.about
@@ -140,7 +141,7 @@ class Field(QWidget):
         line.textChanged.connect(self._on_edited)
         line.editingFinished.connect(lambda: self.left.emit(self.setting.key))
         line.setPlaceholderText(
-            "not set" if self.setting.optional else self.setting.text(self.setting.default)
+            self._unset_text if self.setting.optional else self.setting.text(self.setting.default)
         )
         return line
 
@@ -160,8 +161,7 @@ class Field(QWidget):
     def _pick_columns(self) -> None:
         assert isinstance(self.editor, QLineEdit)
         chosen = self.setting.convert(self.editor.text()) or ()
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = passing_menu(self)
         menu.setStyleSheet("QMenu { menu-scrollable: 1; }")
         for name in self._columns:
             action = menu.addAction(as_caption(name))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
-from PySide6.QtWidgets import QLineEdit, QMenu, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from ...engines.errors import InputError, SettingsError
 from ...engines.files import write_whole
@@ -20,10 +20,22 @@ from ...experiments.tables.settings import TableSettings
 from ...experiments.workspace import Workspace
 from .. import theme
 from ..tasks import Background, error_text
-from ..widgets.controls import STRETCH, Segments, button, column, row, rule, scrolled, tool_button
+from ..widgets.controls import (
+    STRETCH,
+    Segments,
+    attach_menu,
+    button,
+    column,
+    row,
+    rule,
+    scrolled,
+    search_field,
+    tool_button,
+)
 from ..widgets.dialogs import ask_open_path, ask_save_path, reporting_errors
 from ..widgets.labels import Label, as_caption
 from ..widgets.placeholder import Placeholder
+from ..widgets.progress_bar import ProgressBar
 from ..widgets.splitter import Splitter
 from .example_cards import ExampleCards
 from .field import Field
@@ -54,9 +66,8 @@ class NewRunPage(QWidget):
         self._side = QStackedWidget()
         self._side.setMinimumWidth(240)
         split = Splitter("form", self._stack, self._side, sizes=[560, 520], gap=1, grows=1)
-        self._bar = Placeholder.bar()
-        self._bar.hide()
-        layout = column(self._make_head(), rule(), split, self._bar, rule(), self._make_foot(), spacing=0)
+        bar = ProgressBar(during=self._launching)
+        layout = column(self._make_head(), rule(), split, bar, rule(), self._make_foot(), spacing=0)
         layout.setStretchFactor(split, 1)
         self.setLayout(layout)
         self._show_kind()
@@ -140,15 +151,11 @@ class NewRunPage(QWidget):
     def _make_head(self) -> QWidget:
         self.kinds = Segments("Kind of run", [KINDS[name].title for name in TRAINABLE])
         self.kinds.changed.connect(self._show_kind)
-        self.search = QLineEdit(placeholderText="Find a setting", clearButtonEnabled=True)
-        self.search.setAccessibleName("Find a setting")
-        self.search.setFixedWidth(150)
+        self.search = search_field("Find a setting", 150)
         self.search.textChanged.connect(lambda text: self.form.search(text))
         presets = tool_button("lightbulb-outline", "Fill the form from an example", text="Examples")
-        menu = QMenu(presets)
+        menu = attach_menu(presets)
         menu.aboutToShow.connect(lambda: self._list_examples(menu))
-        presets.setMenu(menu)
-        presets.setPopupMode(presets.ToolButtonPopupMode.InstantPopup)
         tools = row(
             presets,
             tool_button(
@@ -289,7 +296,6 @@ class NewRunPage(QWidget):
             dialog.open()
 
     def _on_busy_changed(self, busy: bool) -> None:
-        self._bar.setVisible(busy)
         for each in (self.start_button, self.now_button, self.sweep_button):
             each.setEnabled(not busy)
         self._say("Checking…" if busy else "", "muted")

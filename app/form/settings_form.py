@@ -36,6 +36,7 @@ class SettingsForm(QScrollArea):
     """Folded fields are made only when they are first shown, so a form of a hundred settings opens at once.
 
     `common` overrides which keys are unfolded, and `baseline` the values that count as unchanged.
+    `automatic` says what settings that are left empty have come to.
     """
 
     changed = Signal(str)
@@ -47,9 +48,10 @@ class SettingsForm(QScrollArea):
         *,
         common: Collection[str] | None = None,
         baseline: Mapping[str, Any] | None = None,
+        automatic: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__()
-        self.definitions = definitions
+        self.definitions, self._automatic = definitions, automatic or {}
         self._baseline = {
             key: (baseline or {}).get(key, setting.default) for key, setting in definitions.items()
         }
@@ -168,7 +170,7 @@ class SettingsForm(QScrollArea):
         self._mark_changes()
 
     def _make_field(self, key: str) -> Field:
-        field = self._fields[key] = Field(self.definitions[key])
+        field = self._fields[key] = Field(self.definitions[key], self._automatic.get(key, "not set"))
         if field.setting.about.role == "column":
             field.offer_columns(self._columns)
         field.show_text(self._text(key))

@@ -5,7 +5,7 @@ import math
 from PySide6.QtGui import QColor
 
 from .. import theme
-from ..widgets.numbers import number_text
+from ..widgets.numbers import counted, number_text
 
 OTHER_CLASSES = -1
 """As a class's index, all those that have no colour of their own."""
@@ -56,4 +56,4 @@ def count_text(count: float) -> str:
 
 
 def rows_text(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+    return counted(count, "row")

@@ -7,7 +7,7 @@ from ..tasks import Background
 from ..widgets.controls import row, tool_button
 from ..widgets.dialogs import show_problem
 from ..widgets.labels import ElidedLabel
-from ..widgets.placeholder import Placeholder
+from ..widgets.progress_bar import ProgressBar
 
 _PATIENCE_MS = 200
 """Quicker work does not show, so that following a live run does not flicker."""
@@ -20,7 +20,7 @@ class ProgressLine(QWidget):
         super().__init__()
         self._jobs: list[Background] = []
         self.label = ElidedLabel(tone="muted", scale="small")
-        self._bar = Placeholder.bar()
+        self._bar = ProgressBar()
         self._bar.setFixedWidth(56)
         self.cancel_button = tool_button("close", "Cancel", self.cancel)
         self.resume_button = tool_button("refresh", "Compute again", self.resumed.emit)
@@ -61,8 +61,7 @@ class ProgressLine(QWidget):
             self._timer.start()
 
     def _on_progress(self, fraction: float, text: str) -> None:
-        self._bar.setRange(0, 0 if fraction < 0 else 100)
-        self._bar.setValue(round(100 * fraction))
+        self._bar.show_fraction(fraction)
         self.label.setText(text or self.label.text())
 
     def _on_failure(self, message: str) -> None:

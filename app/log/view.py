@@ -2,12 +2,12 @@
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent, QTextCursor
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import QPlainTextEdit
 
 from .. import theme
 from ..run_state import RunState
 from ..view import RunView
-from ..widgets.controls import STRETCH, column, row
+from ..widgets.controls import STRETCH, column, row, search_field
 from ..widgets.labels import ElidedLabel
 
 
@@ -17,9 +17,7 @@ class LogView(RunView):
     def __init__(self, state: RunState) -> None:
         super().__init__(state)
         self._shown = ""
-        self.search = QLineEdit(placeholderText="Only lines with…", clearButtonEnabled=True)
-        self.search.setAccessibleName("Only lines with")
-        self.search.setFixedWidth(200)
+        self.search = search_field("Only lines with…", 200)
         self.search.textChanged.connect(self.refresh)
         self.text = QPlainTextEdit(readOnly=True, undoRedoEnabled=False, tabChangesFocus=True)
         self.text.setFont(theme.mono_font())

@@ -16,7 +16,7 @@ from ...experiments.query import parse_query, value_of
 from ...experiments.record import RunRecord
 from ..widgets.labels import as_html
 from ..widgets.numbers import duration_text, number_text
-from ..widgets.table import Index
+from ..widgets.table import Index, cell_alignment
 from .arrangement import Arrangement, Row, arrange
 from .store import RunStore
 from .wording import date_text, joined, kind_title, score_text, status_text, step_text, value_text
@@ -207,9 +207,4 @@ def _is_metric(key: str) -> bool:
 
 
 def _alignment(key: str) -> Qt.AlignmentFlag:
-    side = (
-        Qt.AlignmentFlag.AlignRight
-        if key in ("step", "seconds") or _is_metric(key)
-        else Qt.AlignmentFlag.AlignLeft
-    )
-    return side | Qt.AlignmentFlag.AlignVCenter
+    return cell_alignment(numeric=key in ("step", "seconds") or _is_metric(key))

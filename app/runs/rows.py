@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOp
 
 from ...experiments.record import RunRecord
 from .. import theme
+from ..widgets.numbers import counted
 from .arrangement import Row
 from .model import Index, RunModel
 from .wording import (
@@ -94,7 +95,7 @@ class _RowPainter(QStyledItemDelegate):
     def _paint_details(self, painter: QPainter, line: QRect, row: Row, record: RunRecord | None) -> None:
         painter.setFont(theme.font(0.88, figures=bool(record and record.active)))
         if record is None:
-            _paint_text(painter, line, f"{len(row.members):,} run{'s' * (len(row.members) != 1)}", "muted")
+            _paint_text(painter, line, counted(len(row.members), "run"), "muted")
             return
         status = status_text(record, self._view.runs.queue)
         if record.status == "running":

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QMenu, QToolButton, QWidget
 
 from ...engines.metric_names import higher_is_better
-from ..widgets.controls import STRETCH, column, row, tool_button
+from ..widgets.controls import STRETCH, attach_menu, column, row, tool_button
 from ..widgets.labels import Label, as_caption
 from .arrangement import telling_keys
 from .model import FIXED_COLUMNS, RunModel
@@ -17,10 +17,8 @@ _MOST_IN_A_MENU = 40
 def arrange_button(runs: RunModel, text: str = "") -> QToolButton:
     """A button whose menu sorts and groups."""
     made = tool_button("sort-variant", "Sort and group", text=text)
-    menu = QMenu(made)
+    menu = attach_menu(made)
     menu.aboutToShow.connect(lambda: _fill_menu(menu, runs))
-    made.setMenu(menu)
-    made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
     return made
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...experiments.kinds import KINDS
 from ...experiments.record import RunRecord
-from ..widgets.numbers import duration_text, number_text
+from ..widgets.numbers import counted, duration_text, number_text
 
 STATUS_SIGNS = {
     "queued": ("clock-outline", "muted"),
@@ -41,7 +41,7 @@ def step_text(record: RunRecord) -> str:
         return ""
     if record.active or (record.status != "finished" and record.end):
         return f"{step_name(record)} {record.step:,}" + (f" of {record.end:,}" if record.end else "")
-    return f"{record.step:,} {step_name(record)}{'s' * (record.step != 1)}"
+    return counted(record.step, step_name(record))
 
 
 def time_text(record: RunRecord) -> str:
@@ -75,6 +75,15 @@ def value_text(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{key}={value_text(item)}" for key, item in value.items())
     return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def automatic_texts(record: RunRecord) -> dict[str, str]:
+    """By key, what the run chose for the settings that were left empty."""
+    return {
+        key: f"{value_text(chosen)} (automatic)"
+        for key, chosen in record.info.get("plan", {}).items()
+        if chosen is not None and record.config.get(key) is None
+    }
 
 
 def joined(*parts: str) -> str:

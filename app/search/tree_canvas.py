@@ -48,7 +48,7 @@ class TreeCanvas(QWidget):
         self._trails: set[Moves] = set()
         self._sought: Moves = ()
         """The node that was last scrolled into sight."""
-        self._side = self._other_side = ""
+        self._side = ""
         self.area = QScrollArea(widgetResizable=True)
         self.area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.area.setWidget(self)
@@ -61,13 +61,11 @@ class TreeCanvas(QWidget):
         size = self.area.size() - QSize(MARGIN, MARGIN + 12)
         return max(3, size.height() // ROW), max(3, size.width() // COLUMN)
 
-    def show_tree(
-        self, root: Branch, sides: tuple[str, str], selection: Moves, trails: Sequence[Moves] = ()
-    ) -> None:
-        """`sides` names the root's player first. `trails` are the paths of simulations under way."""
+    def show_tree(self, root: Branch, side: str, selection: Moves, trails: Sequence[Moves] = ()) -> None:
+        """`side` names the root's player. `trails` are the paths of simulations under way."""
         sought = selection or (trails[-1] if trails else ())
         moved, self._sought = sought != self._sought, sought
-        self.root, (self._side, self._other_side), self.selection = root, sides, selection
+        self.root, self._side, self.selection = root, side, selection
         self.branches = {branch.path: branch for branch in root.walk()}
         self._trails = {trail[:depth] for trail in trails for depth in range(len(trail) + 1)}
         self.setMinimumSize(*root.size())
@@ -118,12 +116,9 @@ class TreeCanvas(QWidget):
         painter.fillRect(bar, shading)
         painter.setFont(pixel_font(10))
         painter.setPen(theme.colour("muted"))
-        painter.drawText(bar.adjusted(0, -16, 0, -6), Qt.AlignmentFlag.AlignVCenter, "Good for")
-        for name, side in (
-            (self._side, Qt.AlignmentFlag.AlignLeft),
-            (self._other_side, Qt.AlignmentFlag.AlignRight),
-        ):
-            painter.drawText(bar.adjusted(0, 7, 0, 15), side, name)
+        painter.drawText(bar.adjusted(0, -16, 0, -6), Qt.AlignmentFlag.AlignVCenter, f"For {self._side}")
+        for word, end in (("good", Qt.AlignmentFlag.AlignLeft), ("bad", Qt.AlignmentFlag.AlignRight)):
+            painter.drawText(bar.adjusted(0, 7, 0, 15), end, word)
 
     def _edge_pen(self, child: Branch, width: float) -> QPen:
         if child.path in self._trails:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QKeyEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QMenu, QStackedWidget, QToolButton, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from ...experiments.play.inspector import Frame, Inspector, Request
 from ...experiments.play.kept_work import keep_study, kept_study
@@ -22,7 +22,7 @@ from .. import theme
 from ..board.network_view import NetworkView
 from ..run_state import RunState
 from ..tasks import Background, Task, error_text
-from ..widgets.controls import STRETCH, Segments, column, row, tool_button
+from ..widgets.controls import STRETCH, Segments, attach_menu, column, row, tool_button
 from ..widgets.dialogs import ask_save_path, show_problem
 from ..widgets.labels import ElidedLabel
 from ..widgets.pictures import ask_and_save_picture
@@ -84,8 +84,7 @@ class SearchView(NetworkView):
 
     def _lay_out(self) -> None:
         self._more = more = tool_button("dots-horizontal", "Clear, play on, open and save")
-        more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        more.setMenu(menu := QMenu(more))
+        menu = attach_menu(more)
         menu.addAction("Clear the board", self._clear)
         self.play_on = menu.addAction("Play on from here against the network", lambda: self.send_to("Play"))
         self._go_actions = [
@@ -232,8 +231,7 @@ class SearchView(NetworkView):
         assert self.network
         assert self.pane.turn
         self.frame, node, step = frame, frame.selected, frame.step
-        game, player, choice = node.position.game, frame.root.position.player, None
-        sides, status = (game.player_name(player), game.player_name(-player)), frame.status
+        side, status, choice = node.position.game.player_name(frame.root.position.player), frame.status, None
         if step:
             self.steps.show_step(step)
             status = f"simulation {step.moment.simulation:,} of {step.simulations:,}"
@@ -244,7 +242,7 @@ class SearchView(NetworkView):
             self.pane.show_values()
         self.status.setText(f"Step {self.network.step:,}  ·  {status}")
         self.pane.show_report(node, step.trails[-1] if step and step.trails and not node.path else ())
-        self.canvas.show_tree(frame.tree, sides, node.path, step.trails if step else ())
+        self.canvas.show_tree(frame.tree, side, node.path, step.trails if step else ())
         self.table.show_report(node, choice)
         self.heading.setText(_table_heading(frame, self.network.checkpoint.design.score_weight))
         self._enable_force()

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QCheckBox, QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QCheckBox, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from ...experiments.config import config_toml
 from ...experiments.kinds import KINDS
 from .. import theme
 from ..run_state import RunState
-from ..runs.wording import date_text, step_name, value_text
+from ..runs.wording import automatic_texts, date_text, step_name, value_text
 from ..view import RunView
-from ..widgets.controls import STRETCH, column, row, tool_button
+from ..widgets.controls import STRETCH, column, row, search_field, tool_button
 from ..widgets.dialogs import reporting_errors
 from ..widgets.labels import as_html
 from ..widgets.numbers import duration_text, size_text
@@ -31,15 +31,14 @@ class Entry(NamedTuple):
 def entries_of(state: RunState) -> Iterator[Entry]:
     record = state.record
     definitions = KINDS[record.kind].definitions if record.kind in KINDS else {}
+    automatic = automatic_texts(record)
     for key, value in record.config.items():
         if key in ("name", "tags"):
             continue
         if setting := definitions.get(key):
             text, about = value_text(value), setting.about
             is_default = text == value_text(setting.default)
-            if value is None and (chosen := record.info.get("plan", {}).get(key)) is not None:
-                text = f"{value_text(chosen)} (automatic)"
-            yield Entry(about.section, about.label, text, key, about.help, is_default)
+            yield Entry(about.section, about.label, automatic.get(key, text), key, about.help, is_default)
         else:
             yield Entry("Settings", key, value_text(value))
     for change in record.changes:
@@ -68,9 +67,7 @@ class SettingsView(RunView):
     def __init__(self, state: RunState) -> None:
         super().__init__(state)
         self._shown: list[Entry] = []
-        self.search = QLineEdit(placeholderText="Find a setting", clearButtonEnabled=True)
-        self.search.setAccessibleName("Find a setting")
-        self.search.setFixedWidth(200)
+        self.search = search_field("Find a setting", 200)
         self.defaults = QCheckBox("Show defaults")
         self.copy = tool_button("content-copy", "Copy every setting as TOML", self._copy, text="Copy as TOML")
         self.tree = QTreeWidget(columnCount=3)

@@ -16,11 +16,11 @@ from ...experiments.sweeps.space import default_space, sweepable
 from ...experiments.workspace import Workspace
 from .. import theme
 from ..form.settings_form import SettingsForm
-from ..tasks import Background
+from ..tasks import Background, error_text
 from ..widgets.controls import STRETCH, button, column, row, rule, scrolled, tool_button
 from ..widgets.dialogs import ask_save_path, reporting_errors
 from ..widgets.labels import ElidedLabel, Label, as_html
-from ..widgets.placeholder import Placeholder
+from ..widgets.progress_bar import ProgressBar
 
 
 class _Dimension(QWidget):
@@ -91,9 +91,7 @@ class SweepDialog(QDialog):
         buttons = row(button("Save as TOML…", self._save), margin=theme.MARGIN)
         buttons.addWidget(self.message, 1)
         buttons.addLayout(row(button("Cancel", self.reject), self.start))
-        bar = Placeholder.bar()
-        bar.hide()
-        self._background.busy_changed.connect(bar.setVisible)
+        bar = ProgressBar(during=self._background)
         self._background.busy_changed.connect(self.start.setDisabled)
         self.setLayout(column(row(space, self.form), bar, rule(), buttons, spacing=0))
 
@@ -128,7 +126,7 @@ class SweepDialog(QDialog):
             dimension.problem.setText(f"This {problems.pop(key)}" if problems and key in problems else "")
             dimension.problem.setVisible(bool(dimension.problem.text()))
         self.message.setText(
-            str(error if problems is None else SettingsError(self.form.show_problems(problems)))
+            error_text(error if problems is None else SettingsError(self.form.show_problems(problems)))
         )
 
     def _start(self) -> None:

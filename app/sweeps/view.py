@@ -15,7 +15,7 @@ from ..widgets.controls import STRETCH, button, card, column, row
 from ..widgets.figure import PaintedFigure
 from ..widgets.labels import ElidedLabel, Label
 from ..widgets.lettering import RIGHT, Lettering
-from ..widgets.numbers import number_text
+from ..widgets.numbers import counted, number_text
 
 _LEAST_PITCH = 25
 
@@ -82,7 +82,7 @@ class SweepView(RunView):
                 f"Best: {trial_title(best, self.state.record)}, {info['metric']} {number_text(best.info['score'])}"
                 if best
                 else "",
-                f"{len(trials)} trial{'s' * (len(trials) != 1)}",
+                counted(len(trials), "trial"),
                 f"{pruned} pruned" * bool(pruned),
                 f"{failed} failed" * bool(failed),
             )

@@ -9,6 +9,8 @@ from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
     QLayout,
+    QLineEdit,
+    QMenu,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -58,6 +60,28 @@ def tool_button(
         made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     if on_click:
         made.clicked.connect(lambda: on_click())
+    return made
+
+
+def attach_menu(opener: QToolButton) -> QMenu:
+    """An empty menu that a press on the button opens."""
+    menu = QMenu(opener)
+    opener.setMenu(menu)
+    opener.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    return menu
+
+
+def passing_menu(parent: QWidget) -> QMenu:
+    """An empty menu that is deleted when it closes."""
+    menu = QMenu(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return menu
+
+
+def search_field(name: str, width: int) -> QLineEdit:
+    made = QLineEdit(placeholderText=name, clearButtonEnabled=True)
+    made.setAccessibleName(name)
+    made.setMaximumWidth(width)
     return made
 
 
@@ -142,4 +166,7 @@ class Segments(QFrame):
 
     def _on_toggled(self, index: int, on: bool) -> None:
         if on:
+            # A ring left on another choice would make two of them look chosen.
+            if any(segment.hasFocus() for segment in self._group.buttons()):
+                self._group.button(index).setFocus()
             self.changed.emit(index)

@@ -1,10 +1,11 @@
 """The base of the charts that paint themselves."""
 
-from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtCore import QEvent, QPointF
 from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QMenu, QToolTip, QWidget
+from PySide6.QtWidgets import QToolTip, QWidget
 
 from .. import theme
+from .controls import passing_menu
 from .labels import as_html
 from .pictures import ask_and_save_picture
 
@@ -40,7 +41,6 @@ class PaintedFigure(QWidget):
         ask_and_save_picture(self, self.accessibleName())
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = passing_menu(self)
         menu.addAction("Save picture…", self.save)
         menu.popup(event.globalPos())

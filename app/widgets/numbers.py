@@ -18,6 +18,11 @@ def number_text(value: float | None, digits: int = 4) -> str:
     return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 run" and "1,200 runs"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def duration_text(seconds: float) -> str:
     if seconds < 9.95:
         return f"{seconds:.1f} s"

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QWidget
 
 from .controls import STRETCH, button, column, row
 from .labels import Label, as_caption
+from .progress_bar import ProgressBar
 
 Action = tuple[str, Callable[[], object]]
 
@@ -16,9 +17,8 @@ class Placeholder(QWidget):
         super().__init__()
         self.title = Label(scale="heading", wrap=True)
         self.detail = Label(tone="muted", wrap=True, selectable=True)
-        self._bar = self.bar()
+        self._bar = ProgressBar()
         self._bar.setFixedWidth(200)
-        self._bar.hide()
         self._action: Action | None = None
         self.button = button("", self._act)
         self.button.hide()
@@ -35,15 +35,6 @@ class Placeholder(QWidget):
         layout.setStretch(1, 3)
         self.setLayout(layout)
 
-    @staticmethod
-    def bar(parent: QWidget | None = None) -> QProgressBar:
-        """A thin bar for a wait of unknown length."""
-        made = QProgressBar(parent)
-        made.setRange(0, 0)
-        made.setTextVisible(False)
-        made.setAccessibleName("Progress")
-        return made
-
     def show_empty(self, title: str, detail: str = "", action: Action | None = None) -> None:
         self._show(title, detail, action)
 
@@ -57,8 +48,7 @@ class Placeholder(QWidget):
         """Move the bar of a loading state. A negative fraction means that it is unknown."""
         if self._bar.isHidden():
             return
-        self._bar.setRange(0, 0 if fraction < 0 else 1000)
-        self._bar.setValue(round(1000 * fraction))
+        self._bar.show_fraction(fraction)
         if text:
             self.detail.setText(text)
 
@@ -69,7 +59,7 @@ class Placeholder(QWidget):
         self.title.set_tone(tone)
         self.title.setVisible(bool(title))
         self.detail.setText(detail)
-        self._bar.setRange(0, 0)
+        self._bar.show_fraction()
         self._bar.setVisible(loading)
         self._action = action
         self.button.setText(as_caption(action[0]) if action else "")

@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QContextMenuEvent, QPainter, QPen
 from PySide6.QtWidgets import QMenu
 
 from .. import theme
+from .controls import passing_menu
 from .labels import as_html
 from .pictures import ask_and_save_picture
 from .ticks import clock_text, log_ticks, round_duration, round_step, tick_text
@@ -106,8 +107,7 @@ class Plot(pg.PlotWidget):
         menu.addAction("Save picture…", lambda: ask_and_save_picture(self, self.accessibleName()))
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = passing_menu(self)
         self.fill_menu(menu)
         menu.popup(event.globalPos())
 

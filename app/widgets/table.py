@@ -66,7 +66,7 @@ class _Cells(QAbstractTableModel):
         if role == _Role.ToolTipRole:
             return as_html(column.tip or column.title)
         if role == _Role.TextAlignmentRole:
-            return _alignment(column)
+            return cell_alignment(numeric=column.numeric)
         return column.title if role == _Role.DisplayRole else None
 
     def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
@@ -81,7 +81,7 @@ class _Cells(QAbstractTableModel):
             swatch = QPixmap(4, 14)
             swatch.fill(column.swatch(index.row()))
             return swatch
-        return _alignment(column) if role == _Role.TextAlignmentRole else None
+        return cell_alignment(numeric=column.numeric) if role == _Role.TextAlignmentRole else None
 
     def setData(self, index: Index, value: Any, role: int = _Role.EditRole) -> bool:
         column = self.columns[index.column()]
@@ -90,8 +90,8 @@ class _Cells(QAbstractTableModel):
         return True
 
 
-def _alignment(column: Column) -> Qt.AlignmentFlag:
-    side = Qt.AlignmentFlag.AlignRight if column.numeric else Qt.AlignmentFlag.AlignLeft
+def cell_alignment(*, numeric: bool) -> Qt.AlignmentFlag:
+    side = Qt.AlignmentFlag.AlignRight if numeric else Qt.AlignmentFlag.AlignLeft
     return side | Qt.AlignmentFlag.AlignVCenter
 
 

@@ -11,6 +11,11 @@ def round_step(least: float) -> float:
     return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least * (1 - 1e-9))
 
 
+def multiples(step: float, low: float, high: float) -> list[float]:
+    """Those of `step` from `low` to `high`."""
+    return [times * step for times in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
 def tick_text(value: float, spacing: float) -> str:
     """An axis label with just enough digits to differ from those `spacing` away."""
     if abs(value) < spacing * 1e-6:
@@ -44,9 +49,7 @@ def log_ticks(low: float, high: float, count: float) -> list[float]:
         return []
     if high - low < 1:
         step = round_step((10**high - 10**low) / count)
-        return [
-            math.log10(k * step) for k in range(math.ceil(10**low / step), math.floor(10**high / step) + 1)
-        ]
+        return [math.log10(tick) for tick in multiples(step, 10**low, 10**high)]
     per_decade = count / (high - low)
     factors = (1, 2, 5) if per_decade >= 2.5 else (1, 3) if per_decade >= 1.5 else (1,)
     powers = range(math.floor(low), math.ceil(high) + 1, max(1, round(1 / per_decade)))

@@ -13,7 +13,7 @@ from ...experiments.kinds import KINDS, TRAINABLE
 from ...experiments.record import RunRecord
 from .. import theme
 from ..run_state import RunState
-from ..widgets.controls import button
+from ..widgets.controls import button, passing_menu
 from .about import show_about, show_shortcuts
 from .tabs import has_table_model
 
@@ -81,8 +81,7 @@ class Actions:
         return bar
 
     def context_menu(self, parent: QWidget) -> QMenu:
-        menu = QMenu(parent)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = passing_menu(parent)
         self._fill(
             menu, " ".join(name for name in _CONTEXT.split() if name == _SEPARATOR or self[name].isEnabled())
         )
@@ -190,12 +189,16 @@ class Actions:
             "predict",
             "Predict…",
             commands.predict,
-            has_table_model,
+            self._can_predict,
             icon="table-arrow-right",
             key="Ctrl+Shift+E",
             tip="Predict the rows of a file",
         )
         self._add("quit", "Quit", window.close, key="Ctrl+Q")
+
+    def _can_predict(self, state: RunState) -> bool:
+        best_trial = self._window.store.records.get(state.record.info.get("best", ""))
+        return best_trial.kind != "selfplay" if best_trial else has_table_model(state)
 
     def _list_examples(self, menu: QMenu) -> None:
         from ...experiments.examples import examples
@@ -350,7 +353,7 @@ class Actions:
         self._add("follow", "Cursor to the newest step", bar.follow, key="Ctrl+L")
         self._add("best", "Cursor to the best step", bar.go_to_best, key="Ctrl+B")
         self._add("back", "Cursor back a step", lambda: bar.nudge(-1), key="Alt+Left")
-        self._add("forward", "Cursor on a step", lambda: bar.nudge(1), key="Alt+Right")
+        self._add("forward", "Cursor forward a step", lambda: bar.nudge(1), key="Alt+Right")
         menu, group = self._submenu("theme", "Theme"), QActionGroup(window)
         for mode, text in (("system", "As the system"), ("light", "Light"), ("dark", "Dark")):
             action = self._add(mode, text, lambda mode=mode: window.set_theme(mode))

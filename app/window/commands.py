@@ -16,6 +16,7 @@ from ..runs.labels_dialog import LabelsDialog
 from ..runs.store import RunStore
 from ..tasks import Background, error_text
 from ..widgets.dialogs import confirm, confirm_code, reporting_errors, show_problem
+from ..widgets.numbers import counted
 from .status import StatusBar
 
 
@@ -81,7 +82,7 @@ class Commands(QObject):
 
     def empty_trash(self) -> None:
         count = sum(record.trashed for record in self._store.records.values())
-        message = f"{count:,} run{'s' * (count != 1)}, with metrics and models, will be deleted for good."
+        message = f"{counted(count, 'run')}, with metrics and models, will be deleted for good."
         if confirm(self._window, "Empty the trash?", message, "Delete for good"):
             self.trashed.clear()
             self.undo_changed.emit()

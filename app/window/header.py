@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from ...experiments.record import RunRecord
@@ -12,7 +12,7 @@ from ..runs.store import RunStore
 from ..runs.wording import joined, kind_title, score_text, status_text, step_name, step_text, time_text
 from ..widgets.controls import STRETCH, button, card, column, row, tool_button
 from ..widgets.labels import ElidedLabel, Label, as_html
-from ..widgets.numbers import size_text
+from ..widgets.numbers import counted, size_text
 
 _LOG_LINES = 5
 
@@ -32,8 +32,6 @@ class Header(QWidget):
         self.score = Label(scale="title")
         self.score.setFont(theme.font(figures=True))
         self.headline = Label(tone="muted")
-        for label in (self.score, self.headline):
-            label.setAlignment(Qt.AlignmentFlag.AlignRight)
         edit = tool_button("pencil-outline", "Name, tags and notes (F2)", self.edit_requested.emit)
         self._notices_button = tool_button(
             "information-outline", "What the run has to say", text=" ", checkable=True
@@ -54,9 +52,12 @@ class Header(QWidget):
         trouble.setStretch(0, 1)
         self.trouble = card(trouble)
 
-        naming = column(row(self.name, edit, self.tags, STRETCH, spacing=4), self.facts, spacing=0)
-        top = row(naming, self._notices_button, column(self.score, self.headline, spacing=0), spacing=16)
-        top.setStretch(0, 1)
+        naming = row(self.name, edit, self.tags, STRETCH, spacing=4)
+        top = column(
+            row(naming, self._notices_button, self.score, spacing=16),
+            row(self.facts, STRETCH, self.headline),
+            spacing=0,
+        )
         layout = column(top, self.workers, self.notices, self.trouble, spacing=6)
         layout.setContentsMargins(16, 10, 16, 2)
         self.setLayout(layout)
@@ -93,13 +94,13 @@ class Header(QWidget):
         self.score.setText(score_text(record))
         self.headline.setText(f"{record.scored_by} {record.headline}" if record.score is not None else "")
         count = len(record.notices)
-        self._notices_button.setText(f"{count} note{'s' * (count != 1)}")
+        self._notices_button.setText(counted(count, "note"))
         self._notices_button.setToolTip(as_html("\n".join(record.notices)))
         self._notices_button.setVisible(bool(count))
         self.notices.setText("\n".join(record.notices[-8:]))
         self.notices.setVisible(bool(count) and self._notices_button.isChecked())
         workers = record.info.get("workers", ()) if record.active else ()
-        self.workers.setText(_load_text(f"{len(workers)} worker{'s' * (len(workers) != 1)}", workers))
+        self.workers.setText(_load_text(counted(len(workers), "worker"), workers))
         self.workers.setToolTip(as_html("\n".join(_load_text(each["name"], [each]) for each in workers)))
         self.workers.setVisible(bool(workers))
         self.trouble.setVisible(broken)

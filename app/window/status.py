@@ -11,7 +11,7 @@ from ..runs.wording import joined, score_text
 from ..widgets.controls import row, tool_button
 from ..widgets.labels import ElidedLabel, Label
 from ..widgets.numbers import size_text
-from ..widgets.placeholder import Placeholder
+from ..widgets.progress_bar import ProgressBar
 
 _NOTICE_MS = 12_000
 
@@ -29,9 +29,8 @@ class StatusBar(QStatusBar):
         self.action = tool_button("", "Act on the notice", self._on_action)
         self.action.setObjectName("link")
         self.action.hide()
-        self.busy = Placeholder.bar()
+        self.busy = ProgressBar()
         self.busy.setFixedWidth(70)
-        self.busy.hide()
         folder = self.folder = ElidedLabel(str(store.workspace.folder), tone="muted")
         folder.setMaximumWidth(320)
         folder.setAccessibleName("Workspace")

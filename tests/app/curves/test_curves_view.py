@@ -140,3 +140,13 @@ def test_charts_follow_the_theme(logged_run, open_window, chart_of):
     chart = chart_of(window, "loss")
     window.acts["dark"].trigger()
     assert chart.grab().toImage().pixelColor(2, 2).name() == theme.DARK.surface
+
+
+def test_four_opponents_can_be_told_apart(logged_run, open_window, chart_of):
+    logged_run(
+        "run", {f"score_vs_{name}": [0.1, 0.9] for name in ("random", "rollouts", "previous", "older")}
+    )
+    chart = chart_of(open_window(), "score")
+    assert len({line.dashes for line in chart.lines}) == 4
+    legend = chart.parent().legend
+    assert legend.height() == 2 * legend.fontMetrics().height()

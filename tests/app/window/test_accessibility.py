@@ -16,10 +16,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from sapwood.app.form.change_dialog import ChangeDialog
 from sapwood.app.tasks import Background
 from sapwood.app.widgets.figure import PaintedFigure
 from sapwood.experiments import control
 from sapwood.experiments.config import make_config
+from sapwood.experiments.sweeps.plan import launch_sweep, plan_sweep
 
 _COMPOUND = (QAbstractItemView, QAbstractSpinBox, QComboBox, QLineEdit, QMenu)
 """Their parts, such as a spin box's text field, go by their name."""
@@ -79,6 +81,29 @@ def test_a_table_run(workspace, tmp_path, logged_run, open_window, check_run):
     window.runs.set_ticked([other.id], True)
     check_run(window, "export", "predict", "continue", "fork", "relabel", "shortcuts", "about")
     assert {"Compare", "Trees", "Evaluate", "Explain"} < window.run_page.views.keys()
+
+
+def test_steering(workspace, open_window, until, check):
+    settings = {"data": "example:iris", "n_estimators": 1_000_000, "early_stopping_rounds": 0, "n_jobs": 1}
+    run = control.launch(workspace, make_config("boosting", settings), now=True)
+    control.pause(run)
+    window = open_window(run.id)
+    until(window.acts["steer"].isEnabled)
+    window.acts["steer"].trigger()
+    dialog = window.findChild(ChangeDialog)
+    dialog.form.search("e")
+    check(dialog)
+    dialog.close()
+    control.stop(run, force=True)
+
+
+def test_a_sweep(workspace, open_window, check_run):
+    config = make_config("boosting", {"data": "example:iris", "n_estimators": 5})
+    run = launch_sweep(workspace, plan_sweep(config, {"trials": 3, "n_jobs": 1}))
+    control.wait(run)
+    window = open_window(run.id)
+    check_run(window, "export", "predict", "continue")
+    assert len(window.run_page.views["Sweep"].board.leaderboard.ids) == 3
 
 
 def test_a_player(player_run, open_window, check_run):

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import Qt
 
 from sapwood.app import theme
+from sapwood.app.form.change_dialog import ChangeDialog
 from sapwood.app.widgets.splitter import Splitter
 from sapwood.experiments.examples import examples
 
@@ -126,3 +127,24 @@ def test_a_divider_inside_a_view_stays_where_it_was_left(workspace, open_window,
     second.run_page.show_tab("Compare")
     until((recalled := second.run_page.views["Compare"].findChild(Splitter)).isVisible)
     assert recalled.sizes()[0] == 120
+
+
+def test_a_click_on_a_tab_lights_up_no_control_of_its_view(qtbot, logged_run, open_window, chart_of, until):
+    logged_run("run")
+    window = open_window()
+    chart_of(window, "loss")
+    page = window.run_page
+    page.views["Curves"].log.setFocus()
+    qtbot.mouseClick(page.tabs, Qt.MouseButton.LeftButton, pos=page.tabs.tabRect(1).center())
+    until(lambda: "Settings" in page.views)
+    assert window.focusWidget() is page.tabs
+
+
+def test_a_change_dialog_shows_what_an_empty_setting_came_to(qtbot, player_run, open_window):
+    run = player_run()
+    run.inform(plan={"learning_rate": 0.006})
+    window = open_window(run.id)
+    window.acts["fork"].trigger()
+    dialog = window.findChild(ChangeDialog)
+    assert dialog.form.field("learning_rate").editor.placeholderText() == "0.006 (automatic)"
+    dialog.close()
