@@ -19,7 +19,7 @@ from .tiles import figure_text
 
 
 class ClassPage(Page):
-    baseline = "Baselines give every row the classes' frequencies"
+    baseline = "Baselines predict the classes' frequencies"
 
     def __init__(self) -> None:
         super().__init__()

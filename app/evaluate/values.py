@@ -14,7 +14,7 @@ from .page import Page
 
 
 class ValuePage(Page):
-    baseline = "Baselines give every row the best constant"
+    baseline = "Baselines predict the best constant"
 
     def __init__(self) -> None:
         super().__init__()

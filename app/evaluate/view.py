@@ -88,7 +88,7 @@ class EvaluateView(InspectionView):
         self.split.offer(split_titles(result.splits, self.state.record), result.split)
         self.focus.offer_classes(schema.classes)
         self.focus.setVisible(bool(schema.classes))
-        scorer = ", from models that did not train on them" * (scoring.fold is not None)
+        scorer = ", scored while held out" * (scoring.fold is not None)
         self.summary.setText(
             f"{rows_text(len(scoring.lines))} at {self.step_text(scoring.step)}{scorer}. {page.baseline}."
         )
@@ -106,18 +106,21 @@ class EvaluateView(InspectionView):
         return page
 
     def _open_row(self, tab: str, index: int) -> None:
-        if self.result is None or (rows := self.result.scoring.rows) is None:
+        if self.result is None or self.result.scoring.rows is None:
             return
         model, split, scoring = self.result.model, self.result.split, self.result.scoring
+
+        def pick(_: Task) -> tuple[Row, StandIn | None]:
+            stand_in = self.subject.scorer(scoring, index)
+            scorer = stand_in.model if stand_in else model
+            return Row.picked(scorer, self.subject.rows(split, scorer.schema), split, index), stand_in
 
         def show(found: tuple[Row, StandIn | None]) -> None:
             self.inspection.swap_model(found[1])
             self.inspection.follow(found[0])
             self.state.show_tab(tab, found[0])
 
-        self._picking.start(
-            lambda task: (Row.picked(model, rows, split, index), self.subject.scorer(scoring, index)), show
-        )
+        self._picking.start(pick, show)
 
     def _save_threshold(self, threshold: float | None) -> None:
         with reporting_errors(self, "The threshold was not saved"):

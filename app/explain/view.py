@@ -147,7 +147,7 @@ class ExplainView(InspectionView):
         model = self.subject.at_cursor(whole, pinned)
         split, rows, seen, problem = chosen or splits[0], None, False, None
         try:
-            table = self.subject.rows(split)
+            table = self.subject.rows(split, model.schema)
             rows, seen = table.dataset, table.seen and self.subject.stand_in is None
         except InputError as error:
             problem = error

@@ -102,7 +102,7 @@ class RowEditor(QWidget):
         self._show_row()
 
     def start(self, model: TableModel) -> None:
-        """Follow the first row unless one is followed, and pick that afresh if a refit has recoded its categories."""
+        """Follow the first row unless one is followed, and pick that again if this model has other categories."""
         followed = self._inspection.row
         if not self._job.busy and (followed is None or followed.schema != model.schema):
             self.pick(*((followed.split, followed.index) if followed else ("", 0)))
@@ -114,7 +114,7 @@ class RowEditor(QWidget):
             task.progress(None, "Reading the rows")
             model, chosen = subject.model(), split or subject.splits()[0]
             try:
-                return Row.picked(model, subject.rows(chosen), chosen, index)
+                return Row.picked(model, subject.rows(chosen, model.schema), chosen, index)
             except InputError:
                 # With no table to pick from, a row can still be typed in.
                 return Row.blank(model.schema)

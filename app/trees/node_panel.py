@@ -125,7 +125,7 @@ class NodePanel(QObject):
             task.progress(None, "Routing the rows")
             splits = subject.splits()
             split = chosen or ("train" if "train" in splits else splits[0])
-            table = subject.rows(split)
+            table = subject.rows(split, outline.model.schema)
             task.check()
             if self._leaves is None or self._leaves[0] is not outline or self._leaves[1] is not table:
                 self._leaves = outline, table, reached_leaves(outline, table.dataset)

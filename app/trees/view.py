@@ -203,7 +203,8 @@ class TreesView(InspectionView):
             task.progress(None, "Scoring each tree")
             split = self.subject.splits()[0]
             with suppress(InputError):
-                ensemble.measure_metric(self.subject.rows(split).dataset, split, task.check)
+                rows = self.subject.rows(split, ensemble.model.schema)
+                ensemble.measure_metric(rows.dataset, split, task.check)
 
         self._measuring.start(measure, lambda _: self._show_lanes())
 

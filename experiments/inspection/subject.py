@@ -49,6 +49,7 @@ class Subject:
         self._model_lock, self._rows_lock = threading.Lock(), threading.Lock()
         self._model: tuple[object, TableModel] | None = None
         self._rows: dict[str, tuple[object, Rows]] = {}
+        self._recoded: dict[str, tuple[Rows, Schema, Rows]] = {}
 
     def stamp(self, record: RunRecord) -> object:
         """Changes whenever `model` would."""
@@ -72,12 +73,12 @@ class Subject:
         return model.at(model.steps if pinned is None else max(1, pinned))
 
     def scorer(self, scoring: Scoring, row: int) -> StandIn | None:
-        """The model that scored a row, if that is not the run's own and reads rows alike."""
+        """The model that scored a row, if that is not the run's own and has the same features."""
         if scoring.fold is None:
             return None
         settings, fold, own = self.run.config.section(TableSettings), int(scoring.fold[row]), self.own_model()
         model = stored_model(self.run, validated_names(self.run, settings)[fold - 1])
-        if model is None or model.schema != own.schema:
+        if model is None or model.schema.names != own.schema.names:
             return None
         title = f"fold {fold}'s model" if settings.folds else "the model from before the refit"
         return StandIn(title, replace(model, threshold=own.threshold))
@@ -88,7 +89,19 @@ class Subject:
 
         return splits_of(self.run) or ["valid"]
 
-    def rows(self, split: str) -> "Rows":
+    def rows(self, split: str, schema: Schema) -> "Rows":
+        """Encoded for a model with this schema, since each fold numbers the categories in its own way."""
+        rows = self._own_rows(split)
+        if schema == self.own_model().schema or not len(schema.categorical):
+            return rows
+        with self._rows_lock:
+            known = self._recoded.get(split)
+            if known is None or known[0] is not rows or known[1] != schema:
+                dataset = replace(rows.dataset, features=schema.encode(rows.frame))
+                known = self._recoded[split] = rows, schema, replace(rows, dataset=dataset)
+            return known[2]
+
+    def _own_rows(self, split: str) -> "Rows":
         from ..tables.run_rows import run_rows
 
         with self._rows_lock:
@@ -108,7 +121,7 @@ class Subject:
 
         model = self.at_cursor(self.own_model(), pinned)
         try:
-            rows = self.rows(split)
+            rows = self._own_rows(split)
         except DataChangedError:
             if split != "valid":
                 raise

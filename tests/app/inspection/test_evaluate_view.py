@@ -79,6 +79,8 @@ def test_a_worst_row_is_one_click_from_its_explanation_and_from_the_trees_to_bla
 def test_after_folds_a_worst_row_opens_in_the_model_that_got_it_wrong(
     workspace, open_window, until, settle, customers, tmp_path, click_cell
 ):
+    # Each fold lacks some of these, and so numbers the towns in its own way.
+    customers["town"] = [*(f"Aa {number}" for number in range(9)), *customers.town[9:]]
     customers.to_csv(tmp_path / "customers.csv", index=False)
     settings = {
         "data": str(tmp_path / "customers.csv"),
@@ -99,6 +101,10 @@ def test_after_folds_a_worst_row_opens_in_the_model_that_got_it_wrong(
     scored = view.result.scoring
     assert trees.follow.trace.outputs_at(scored.step)[0] == pytest.approx(scored.scored.outputs[index, 1])
     assert trees.outline.index == trees.follow.blamed[0]
+    stand_in = trees.subject.stand_in.model
+    assert stand_in.schema != run.model_at().schema
+    features = trees.subject.rows("valid", stand_in.schema).dataset.features
+    np.testing.assert_array_equal(features, stand_in.schema.encode(customers))
 
     trees.findChild(StandInNotice).button.click()
     final = run.model_at().predict_proba(customers.iloc[[index]])[0, 1]
@@ -136,7 +142,7 @@ def test_a_ranker_shows_ndcg_by_query_even_once_its_table_is_gone(show, workspac
     ndcg = view.page.tiles.figures["NDCG@10"]
     assert ndcg.value == pytest.approx(record.metrics["valid/ndcg@10"].best)
     assert ndcg.beats_baseline
-    assert "did not train on them" in view.summary.text()
+    assert "scored while held out" in view.summary.text()
     click_cell(view.page.queries, 0, 0)
     assert view.page.worst.table.texts("Rank") == [str(rank) for rank in range(1, 16)]
 
