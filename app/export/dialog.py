@@ -7,14 +7,14 @@ from pathlib import Path
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QFormLayout, QListWidget, QPlainTextEdit, QWidget
 
-from ...engines.formats.report import ExportReport
-from ...experiments.export import Format, export_run, formats_for
+from ...experiments.export import Format, formats_for
 from .. import theme
 from ..run_state import RunState
 from ..tasks import Task
 from ..widgets.controls import STRETCH, button, column, row
 from ..widgets.labels import Label
 from ..writing_dialog import WritingDialog
+from .process import Exported, export_apart
 
 _PROMISE = "Sapwood loads the file again and compares its predictions with the model's before keeping it."
 
@@ -24,8 +24,9 @@ class ExportDialog(WritingDialog):
         super().__init__(state, "Export", parent)
         self.setWindowTitle(f"Export {state.record.name}")
         self.resize(920, 500)
-        self.report: ExportReport | None = None
-        self._formats, self._suffix = formats_for(state.run), ""
+        self.report: Exported | None = None
+        of_model = [format for format in formats_for(self.model_run) if format.holds_model]
+        self._formats, self._suffix = list(dict.fromkeys(of_model + formats_for(state.run))), ""
 
         self.formats = QListWidget()
         self.formats.setAccessibleName("Format")
@@ -65,8 +66,8 @@ class ExportDialog(WritingDialog):
     def write(self) -> None:
         run, name, step = self.run, self.format.name, self.step if self.format.holds_model else None
 
-        def work(task: Task, path: Path) -> ExportReport:
-            return export_run(run, name, path, step, lambda text: task.progress(None, text))
+        def work(task: Task, path: Path) -> Exported:
+            return export_apart(run, name, path, step, lambda text: task.progress(None, text))
 
         self.report = None
         self.start(work, self._on_done)
@@ -86,9 +87,8 @@ class ExportDialog(WritingDialog):
         self._suffix = format.suffix
         self.say("", _PROMISE if format.is_proved else "")
 
-    def _on_done(self, report: ExportReport) -> None:
+    def _on_done(self, report: Exported) -> None:
         self.report = report
-        lines = [str(report.proof)] if report.proof else []
-        self.say(f"✓ Exported {report.contents}", "\n".join(lines + report.notes), "good")
+        self.say(f"✓ Exported {report.contents}", "\n".join(report.remarks), "good")
         self.usage.setPlainText(report.usage)
         self.outcome.setVisible(bool(report.usage))

@@ -9,7 +9,10 @@ from sapwood.app.export import dialog as module
 from sapwood.app.export.dialog import ExportDialog
 from sapwood.app.run_state import RunState
 from sapwood.engines import load_model
+from sapwood.experiments import control
+from sapwood.experiments.config import make_config
 from sapwood.experiments.importing import import_model
+from sapwood.experiments.sweeps.plan import launch_sweep, plan_sweep
 
 
 @pytest.fixture
@@ -41,22 +44,22 @@ def test_an_export_shows_its_proof_and_lines_to_copy(open_dialog, qtbot, tmp_pat
     dialog = open_dialog()
     dialog.choose("onnx")
     export(dialog, qtbot)
-    assert dialog.report.path == tmp_path / "b-my-b-model.onnx"
+    assert (tmp_path / "b-my-b-model.onnx").is_file()
     assert dialog.verdict.text() == "✓ Exported round 5 of 5"
     assert "Largest difference" in dialog.detail.text()
     dialog.copy_button.click()
     assert "onnxruntime.InferenceSession" in QGuiApplication.clipboard().text()
 
 
-def test_a_moved_cursor_chooses_the_round(open_dialog, state, qtbot):
+def test_a_moved_cursor_chooses_the_round(open_dialog, state, qtbot, tmp_path):
     state.move_cursor(2)
     dialog = open_dialog()
     export(dialog, qtbot)
-    assert load_model(dialog.report.path).steps == 2
+    assert load_model(tmp_path / "b-my-b-model.sapwood").steps == 2
     dialog.choose("archive")
     assert not dialog.at_cursor.isVisible()
     export(dialog, qtbot)
-    assert dialog.report.path.name == "b-my-b-model.zip"
+    assert (tmp_path / "b-my-b-model.zip").is_file()
 
 
 def test_a_refusal_is_shown_in_place(open_dialog, qtbot, tmp_path):
@@ -79,22 +82,51 @@ def test_a_file_is_replaced_only_if_the_user_agrees(open_dialog, qtbot, tmp_path
 
 
 def test_cancelling_leaves_no_file(open_dialog, qtbot, tmp_path, monkeypatch):
-    cancelled, ended, export_run = threading.Event(), threading.Event(), module.export_run
+    cancelled, ended, export_apart = threading.Event(), threading.Event(), module.export_apart
+
+    saving = threading.Event()
+
+    def hold():
+        saving.set()
+        cancelled.wait()
 
     def held_back(run, format, path, step, progress):
         try:
-            return export_run(
-                run, format, path, step, lambda text: (text == "Saving" and cancelled.wait(), progress(text))
+            return export_apart(
+                run, format, path, step, lambda text: (text == "Saving" and hold(), progress(text))
             )
         finally:
             ended.set()
 
-    monkeypatch.setattr(module, "export_run", held_back)
+    monkeypatch.setattr(module, "export_apart", held_back)
     dialog = open_dialog()
     dialog.go.click()
+    qtbot.waitUntil(saving.is_set, timeout=400_000)
     assert dialog.close_button.text() == "Cancel"
     dialog.close_button.click()
     cancelled.set()
     qtbot.waitUntil(ended.is_set, timeout=400_000)
     assert dialog.isVisible()
     assert [path.name for path in tmp_path.iterdir()] == ["workspace"]
+
+
+def test_a_sweep_exports_the_final_model_of_its_best_trial(workspace, qtbot, tmp_path):
+    settings = {"data": "example:iris", "folds": 2, "learning_rate": 0.9, "early_stopping_rounds": 2}
+    plan = plan_sweep(make_config("boosting", settings), {"trials": 1, "space": {"max_depth": "2, 3"}})
+    sweep = launch_sweep(workspace, plan)
+    trial = workspace.run(control.wait(sweep).info["best"]).record
+    qtbot.addWidget(dialog := ExportDialog(RunState(sweep)))
+    dialog.choose("tensorboard")
+    dialog.choose("sapwood")
+    dialog.at_cursor.click()
+    dialog.path.setText(str(tmp_path / "best.sapwood"))
+    export(dialog, qtbot)
+    assert trial.name in dialog.detail.text()
+    assert load_model(tmp_path / "best.sapwood").steps == trial.best_step < trial.step
+
+
+def test_an_export_whose_process_dies_says_so(open_dialog, qtbot, monkeypatch):
+    monkeypatch.setattr("sapwood.app.export.process.__name__", "no_such_module")
+    dialog = open_dialog()
+    export(dialog, qtbot)
+    assert (dialog.report, dialog.detail.text()) == (None, "The export ended with status 1.")
