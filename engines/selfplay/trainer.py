@@ -232,8 +232,9 @@ class SelfPlayTrainer:
             "random_opening or more exploration.": self.statistics.collapsed,
             "Strength has stalled: recent checkpoints do no better than those of half their age. Unless the game "
             "is mastered, try more simulations, a lower learning_rate or a larger network.": self.arena.stalled,
-            "Time ran out before there were enough games to learn from, so the network is untrained. Resume "
-            "with more minutes.": self.progress >= 1 and not self.learner.optimiser.updates,
+            "Time ran out before there were enough games to learn from, so the network has not changed. Resume "
+            "with more minutes: they are a total, in a fork too.": self.progress >= 1
+            and not self.learner.optimiser.updates,
         }
         for text, applies in warnings.items():
             if applies and text not in self._said:

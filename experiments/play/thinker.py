@@ -142,7 +142,7 @@ class Thinker:
             return NodeReport(path, position, visits, value, result, proven=result, rows=[])
         if not visits:
             return NodeReport(path, position, 0, math.nan, math.nan, proven=None, rows=[])
-        rows, proven = self.rows(node), analysis.nodes["status"][node] >= PROVEN
+        rows, proven = self.rows(node), bool(analysis.nodes["status"][node] >= PROVEN)
         value, judgement = analysis.value(node), judge(self._evaluator, [position])[0]
         return NodeReport(
             path,

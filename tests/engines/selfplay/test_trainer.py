@@ -131,7 +131,7 @@ def test_a_collapse_is_said_once(monkeypatch):
 def test_a_run_too_short_to_learn_says_so():
     team = InProcess(minutes=0.001)
     assert len(team.run(5)) == 1
-    assert "untrained" in team.said[0]
+    assert "has not changed" in team.said[0]
 
 
 def test_a_run_does_not_carry_on_once_its_games_features_have_changed(monkeypatch):
