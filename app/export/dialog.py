@@ -7,14 +7,14 @@ from pathlib import Path
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QFormLayout, QListWidget, QPlainTextEdit, QWidget
 
-from ...experiments.export import Format, formats_for
+from ...engines.formats.report import ExportReport
+from ...experiments.export import Format, export_run, formats_for
 from .. import theme
 from ..run_state import RunState
 from ..tasks import Task
 from ..widgets.controls import STRETCH, button, column, row
 from ..widgets.labels import Label
 from ..writing_dialog import WritingDialog
-from .process import Exported, export_apart
 
 _PROMISE = "Sapwood loads the file again and compares its predictions with the model's before keeping it."
 
@@ -24,7 +24,7 @@ class ExportDialog(WritingDialog):
         super().__init__(state, "Export", parent)
         self.setWindowTitle(f"Export {state.record.name}")
         self.resize(920, 500)
-        self.report: Exported | None = None
+        self.report: ExportReport | None = None
         of_model = [format for format in formats_for(self.model_run) if format.holds_model]
         self._formats, self._suffix = list(dict.fromkeys(of_model + formats_for(state.run))), ""
 
@@ -66,8 +66,8 @@ class ExportDialog(WritingDialog):
     def write(self) -> None:
         run, name, step = self.run, self.format.name, self.step if self.format.holds_model else None
 
-        def work(task: Task, path: Path) -> Exported:
-            return export_apart(run, name, path, step, lambda text: task.progress(None, text))
+        def work(task: Task, path: Path) -> ExportReport:
+            return export_run(run, name, path, step, lambda text: task.progress(None, text))
 
         self.report = None
         self.start(work, self._on_done)
@@ -87,8 +87,9 @@ class ExportDialog(WritingDialog):
         self._suffix = format.suffix
         self.say("", _PROMISE if format.is_proved else "")
 
-    def _on_done(self, report: Exported) -> None:
+    def _on_done(self, report: ExportReport) -> None:
         self.report = report
-        self.say(f"✓ Exported {report.contents}", "\n".join(report.remarks), "good")
+        lines = [str(report.proof)] if report.proof else []
+        self.say(f"✓ Exported {report.contents}", "\n".join(lines + report.notes), "good")
         self.usage.setPlainText(report.usage)
         self.outcome.setVisible(bool(report.usage))

@@ -82,7 +82,7 @@ def test_a_file_is_replaced_only_if_the_user_agrees(open_dialog, qtbot, tmp_path
 
 
 def test_cancelling_leaves_no_file(open_dialog, qtbot, tmp_path, monkeypatch):
-    cancelled, ended, export_apart = threading.Event(), threading.Event(), module.export_apart
+    cancelled, ended, export_run = threading.Event(), threading.Event(), module.export_run
 
     saving = threading.Event()
 
@@ -92,13 +92,13 @@ def test_cancelling_leaves_no_file(open_dialog, qtbot, tmp_path, monkeypatch):
 
     def held_back(run, format, path, step, progress):
         try:
-            return export_apart(
+            return export_run(
                 run, format, path, step, lambda text: (text == "Saving" and hold(), progress(text))
             )
         finally:
             ended.set()
 
-    monkeypatch.setattr(module, "export_apart", held_back)
+    monkeypatch.setattr(module, "export_run", held_back)
     dialog = open_dialog()
     dialog.go.click()
     qtbot.waitUntil(saving.is_set, timeout=400_000)
@@ -123,10 +123,3 @@ def test_a_sweep_exports_the_final_model_of_its_best_trial(workspace, qtbot, tmp
     export(dialog, qtbot)
     assert trial.name in dialog.detail.text()
     assert load_model(tmp_path / "best.sapwood").steps == trial.best_step < trial.step
-
-
-def test_an_export_whose_process_dies_says_so(open_dialog, qtbot, monkeypatch):
-    monkeypatch.setattr("sapwood.app.export.process.__name__", "no_such_module")
-    dialog = open_dialog()
-    export(dialog, qtbot)
-    assert (dialog.report, dialog.detail.text()) == (None, "The export ended with status 1.")
