@@ -46,7 +46,7 @@ def candidate_marks(report: NodeReport, overlay: int = WIN) -> list[Mark]:
 
 
 def _win_text(row: MoveRow) -> str:
-    return f"{100 * win_share(row.value):.0f}"
+    return f"{100 * win_share(row.result):.0f}"
 
 
 def _prior_marks(report: NodeReport) -> list[Mark]:

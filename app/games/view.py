@@ -148,7 +148,7 @@ class GamesView(NetworkView):
         assert self.network
         game = self.network.game
         try:
-            last = stored_record(games, index, game)
+            last = stored_record(games, index, game, self.network.checkpoint.design.score_weight)
         except InputError as error:
             return self._say(f"This game does not follow the rules as they are now. {error}")
         facts = (

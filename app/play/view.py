@@ -209,7 +209,7 @@ class PlayView(NetworkView):
         self.contest.end.value = report.first_player_value
         self.contest.play(move)
         if (searched := report.row(move)) and searched.visits:
-            self.contest.end.value = searched.value * report.position.player
+            self.contest.end.value = searched.result * report.position.player
         self._go_on()
 
     def _play(self, move: int | None) -> None:

@@ -14,7 +14,7 @@ from ..widgets.table import Column, Table
 def _win(row: MoveRow) -> str:
     if row.proven is not None:
         return PROOFS[row.proven]
-    return f"{100 * win_share(row.value):.1f}" if row.visits else ""
+    return f"{100 * win_share(row.result):.1f}" if row.visits else ""
 
 
 def _term(value: float, form: str) -> str:
@@ -25,7 +25,7 @@ def _term(value: float, form: str) -> str:
 _NUMBERS: dict[str, tuple[int, Callable[[MoveRow], str], str]] = {
     "Visits": (62, lambda row: f"{row.visits:,}", "Simulations that went through this move"),
     "Prior": (54, lambda row: f"{row.prior:.1%}", "The network's probability for it"),
-    "Win %": (54, _win, "The value on a scale from 0 to 100, or a proven result"),
+    "Win %": (54, _win, "The estimated chance of winning, a draw counting half, or a proven result"),
     "Value": (
         66,
         lambda row: f"{row.value:+.3f}" if row.visits else f"({row.value:+.2f})",

@@ -60,7 +60,9 @@ def _most_dramatic(games: Any) -> int:
     """Of the rows in sight, the game with the largest swings."""
 
     def drama(row: int) -> float:
-        line = stored_record(games.list.games, games.list.rows[row], games.network.game).past()
+        network, listed = games.network, games.list
+        weight = network.checkpoint.design.score_weight
+        line = stored_record(listed.games, listed.rows[row], network.game, weight).past()
         return sum(abs(swing.change) for swing in biggest_swings(line))
 
     return max(range(min(15, len(games.list.rows))), key=drama)

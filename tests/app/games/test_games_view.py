@@ -6,6 +6,7 @@ from sapwood.app.games.view import GamesView
 from sapwood.app.run_state import RunState
 from sapwood.app.widgets import dialogs
 from sapwood.engines.selfplay.records import UNFINISHED, Games
+from sapwood.experiments.play.report import expected_result
 from sapwood.experiments.play.sgf_records import open_record
 from sapwood.experiments.selfplay.games import LIVE_TOPIC
 
@@ -31,7 +32,9 @@ def test_filters_choose_games_and_one_replays_and_saves(view, monkeypatch, tmp_p
     listed.table.selectRow(3)
     span = listed.games.span(listed.rows[3])
     assert view.pane.board.position.moves == tuple(listed.games.moves[span])
-    assert [turn.value for turn in view.pane.graph.line[:-1:2]] == listed.games.values[span][::2].tolist()
+    weight = view.network.checkpoint.design.score_weight
+    expected = [expected_result(value, weight) for value in listed.games.values[span][::2].tolist()]
+    assert [turn.value for turn in view.pane.graph.line[:-1:2]] == expected
     assert not view.grab().isNull()
 
     monkeypatch.setattr(dialogs.QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "game.sgf"), ""))
