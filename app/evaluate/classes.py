@@ -55,7 +55,7 @@ class ClassPage(Page):
         for caption, title, figure in zip(
             self._captions, ("ROC", "Precision", "Calibration"), figures, strict=True
         ):
-            caption.title.setText(f"{title}: {name}")
+            caption.title.setText(f"{title}, class {name}")
             caption.remark.setText(_beside_baseline(figure))
         self.calibration.draw(lambda chart: self._draw_calibration(chart, evaluation))
         self._show_decisions()

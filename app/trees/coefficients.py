@@ -1,19 +1,19 @@
 """The linear booster's coefficients, step by step."""
 
 import numpy as np
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
 from ...engines.boosting.linear_model import LinearModel
 from ...experiments.inspection.wording import margin_name, output_names
 from .. import theme
 from ..inspection.inks import class_colour, signed_text
-from ..inspection.legend import Legend
 from ..inspection.plots import Captioned, Chart
 from ..widgets.chooser import Chooser
 from ..widgets.controls import column
 from ..widgets.table import Column, Table
 
-_NAMED_PATHS, _MOST_PATHS, _MOST_POINTS = 8, 60, 300
+_COLOURED_PATHS, _MOST_PATHS, _MOST_POINTS = 8, 60, 300
 
 
 class Coefficients(QWidget):
@@ -25,12 +25,12 @@ class Coefficients(QWidget):
         self._cursor_line = None
         self.output = Chooser("Class")
         self.output.activated.connect(self._show_paths)
-        self.chart, self._legend, self.table = Chart("Coefficient paths"), Legend(), Table("Coefficients")
+        self.chart, self.table = Chart("Coefficient paths"), Table("Coefficients")
         self.chart.set_x_unit("whole")
         self._captioned = Captioned("Coefficient paths", self.chart, self.output)
-        layout = column(self._captioned, self._legend, self.table)
+        layout = column(self._captioned, self.table)
         layout.setStretch(0, 3)
-        layout.setStretch(2, 2)
+        layout.setStretch(1, 2)
         self.setLayout(layout)
         self.table.selectionModel().currentRowChanged.connect(lambda: self.chart.draw(self._draw))
 
@@ -48,7 +48,7 @@ class Coefficients(QWidget):
         values = model.coefficients[min(max(step, 1), model.steps) - 1, self._order, self.output.chosen]
         largest = np.abs(values).max() or 1
         columns = [
-            Column("Term", lambda at: _term(model, self._order[at]), 0),
+            Column("Term", lambda at: _term(model, self._order[at]), 0, swatch=_ink),
             Column(
                 "Coefficient at the cursor",
                 lambda at: signed_text(values[at]),
@@ -66,9 +66,6 @@ class Coefficients(QWidget):
         self._captioned.remark.setText(
             f"Change in {margin_name(model, output)} for one unit of a column, or for a category"
         )
-        self._legend.show_entries(
-            [(at, _term(model, term)) for at, term in enumerate(self._order[:_NAMED_PATHS])]
-        )
         self.chart.draw(self._draw)
         self.show_step(self._step)
 
@@ -81,12 +78,14 @@ class Coefficients(QWidget):
         )
         paths = self._model.coefficients[kept[:, None], self._order[places], self.output.chosen]
         for at, path in zip(places, paths.T, strict=True):
-            ink = (
-                class_colour(at) if at < _NAMED_PATHS else theme.colour("text" if at == chosen else "border")
-            )
+            ink = theme.colour("text") if at == chosen >= _COLOURED_PATHS else _ink(at)
             chart.line(kept + 1, path, ink, width=2.5 if at == chosen else 1)
         chart.span(kept + 1, paths.ravel())
         self._cursor_line = chart.rule(self._step, upright=True, ink=theme.colour("text"))
+
+
+def _ink(place: int) -> QColor:
+    return class_colour(place) if place < _COLOURED_PATHS else theme.colour("border")
 
 
 def _term(model: LinearModel, term: int) -> str:

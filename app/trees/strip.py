@@ -1,5 +1,6 @@
 """The whole ensemble as lanes of bars, one bar a tree. Clicking or dragging picks a tree."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..widgets.figure import PaintedFigure
 from ..widgets.lettering import RIGHT, Lettering
 from ..widgets.numbers import number_text
 
-_TITLES, _FIGURES, _LANE = 104, 62, 19
+_WIDEST_TITLE, _FIGURES, _LANE = 150, 62, 19
 
 
 class Lane(NamedTuple):
@@ -33,11 +34,16 @@ class EnsembleStrip(PaintedFigure):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.lanes: list[Lane] = []
         self.current = 0
+        self._left = 0
+        """Where the bars begin, after the titles."""
         self._picture: QPixmap | None = None
         self._lettering = Lettering(0.85)
 
     def show_lanes(self, lanes: list[Lane]) -> None:
         self.lanes = lanes
+        self._left = 8 + math.ceil(
+            min(_WIDEST_TITLE, max(self._lettering.width(lane.title) for lane in lanes))
+        )
         self.setFixedHeight(_LANE * len(lanes) + 2)
         self.restyle()
 
@@ -47,7 +53,7 @@ class EnsembleStrip(PaintedFigure):
 
     def x_of(self, tree: float) -> float:
         """The left edge of a tree's bars."""
-        return _TITLES + tree * self._span / self._count
+        return self._left + tree * self._span / self._count
 
     @property
     def _count(self) -> int:
@@ -55,10 +61,10 @@ class EnsembleStrip(PaintedFigure):
 
     @property
     def _span(self) -> int:
-        return max(1, min(self.width() - _TITLES - _FIGURES, 28 * self._count))
+        return max(1, min(self.width() - self._left - _FIGURES, 28 * self._count))
 
     def _tree_at(self, x: float) -> int:
-        return int(np.clip((x - _TITLES) / self._span * self._count, 0, self._count - 1))
+        return int(np.clip((x - self._left) / self._span * self._count, 0, self._count - 1))
 
     def restyle(self) -> None:
         self._picture = None
@@ -76,7 +82,7 @@ class EnsembleStrip(PaintedFigure):
         ink = theme.colour("accent" if self.hasFocus() else "text")
         painter.fillRect(QRectF((left + right) / 2 - 1, 0, 1.5, self.height()), ink)
         for place, lane in enumerate(self.lanes):
-            box = QRectF(_TITLES + self._span, place * _LANE, _FIGURES, _LANE)
+            box = QRectF(self._left + self._span, place * _LANE, _FIGURES, _LANE)
             self._lettering.write(painter, box, self._figure(lane, self.current), "text", RIGHT)
 
     def _draw(self) -> QPixmap:
@@ -86,9 +92,9 @@ class EnsembleStrip(PaintedFigure):
         with QPainter(picture) as painter:
             for place, lane in enumerate(self.lanes):
                 self._lettering.write(
-                    painter, QRectF(0, place * _LANE, _TITLES - 6, _LANE), lane.title, "muted"
+                    painter, QRectF(0, place * _LANE, self._left - 6, _LANE), lane.title, "muted"
                 )
-                self._draw_lane(painter, QRectF(_TITLES, place * _LANE + 2, self._span, _LANE - 3), lane)
+                self._draw_lane(painter, QRectF(self._left, place * _LANE + 2, self._span, _LANE - 3), lane)
         return picture
 
     def _draw_lane(self, painter: QPainter, box: QRectF, lane: Lane) -> None:

@@ -168,7 +168,7 @@ class RunPage(QWidget):
         """A view with a board or a tree takes the keys at once. Someone going through the tabs by key keeps them."""
         self._was_clicked = True
         # Otherwise the view that is hidden would pass the focus to some control of the next, and light it up.
-        self.tabs.setFocus()
+        self.setFocus()
         if index == self.tabs.currentIndex():
             self._show_current_tab()
 

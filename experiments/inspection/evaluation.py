@@ -106,7 +106,10 @@ class Sweep:
         alarms, recall = _ratio(self.false_alarms, self.false_alarms[-1]), _ratio(self.hits, self.hits[-1])
         travelled = np.nan_to_num(alarms) + np.nan_to_num(recall)
         kept = np.unique(np.searchsorted(travelled, np.linspace(0, travelled[-1], _CURVE_POINTS)))
-        return alarms[kept], recall[kept], _ratio(self.hits, self.hits + self.false_alarms)[kept]
+        precision = _ratio(self.hits, self.hits + self.false_alarms)[kept]
+        # No row is called at the first threshold. Without a value there, tied top scores leave a gap in the curve.
+        precision[0] = precision[min(1, len(kept) - 1)]
+        return alarms[kept], recall[kept], precision
 
 
 @dataclass(frozen=True)

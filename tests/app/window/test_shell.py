@@ -137,7 +137,7 @@ def test_a_click_on_a_tab_lights_up_no_control_of_its_view(qtbot, logged_run, op
     page.views["Curves"].log.setFocus()
     qtbot.mouseClick(page.tabs, Qt.MouseButton.LeftButton, pos=page.tabs.tabRect(1).center())
     until(lambda: "Settings" in page.views)
-    assert window.focusWidget() is page.tabs
+    assert window.focusWidget() is page
 
 
 def test_a_change_dialog_shows_what_an_empty_setting_came_to(qtbot, player_run, open_window):

@@ -62,7 +62,7 @@ def test_the_curves_match_scikit_learn():
     # The drawn curve leaves out points that are closer than a pixel.
     assert np.trapezoid(recall, alarms) == pytest.approx(area, abs=1e-3)
     theirs = metrics.precision_recall_curve(*given, sample_weight=scored.weight)[0]
-    assert set(precision[1:].round(9)) <= set(theirs.round(9))
+    assert set(precision.round(9)) <= set(theirs.round(9))
 
 
 def test_true_probabilities_are_calibrated():
