@@ -60,7 +60,7 @@ def outcome_text(games: Games, index: int, game: Game) -> str:
     return winner + margin + (", at the move limit" if ending == CUT_SHORT else "")
 
 
-def stored_record(games: Games, index: int, game: Game, score_weight: float = 0.0) -> Turn:
+def stored_record(games: Games, index: int, game: Game, score_weight: float) -> Turn:
     """The last turn of a stored game, with the results that its checkpoint's searches expected."""
     span, score, ending = games.span(index), float(games.scores[index]), games.endings[index]
     last = record_of(game.position(games.moves[span].tolist()))

@@ -34,9 +34,10 @@ def test_a_stored_game_replays_with_its_values_and_its_biggest_swings():
     games = games_of(
         game, ["C3 B2 D4 A1 E5"], values=values, scores=-1, endings=RESIGNED, opponents=7, colours=-1
     )
-    line = stored_record(games, 0, game).past()
+    line = stored_record(games, 0, game, 0.4).past()
     assert [swing.turn.label() for swing in biggest_swings(line)] == ["3. Black D4"]
     assert [turn.value is not None for turn in line] == [False, True, False, True, False, False]
+    assert line[3].value == pytest.approx(-0.82, abs=0.01)
     assert line[0].details == {"black": "step 7", "white": "step 0", "result": "W+R"}
     assert outcome_text(games, 0, game) == "White, by resignation"
 
