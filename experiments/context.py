@@ -1,7 +1,7 @@
 """What a worker hands a job: a launched run's owner, with its configuration, its cores and the driven loop."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
 from ..engines.errors import InputError
@@ -63,15 +63,17 @@ class RunContext(Owner):
         fold: int | None = None,
         share: tuple[float, float] = (0, 1),
         snapshot: Callable[[], object] | None = None,
+        fixed: Collection[str] = (),
     ) -> "StopTraining | None":
         """Train from the last checkpoint, logging each step and obeying the user.
 
         `share` is the span of the run's progress that this loop covers. `snapshot` stores the model for viewers:
-        it is called after the first step, as often as stays cheap, and at every checkpoint.
+        it is called after the first step, as often as stays cheap, and before every checkpoint. `fixed` names the
+        settings that steering must leave as the trainer has them.
         """
         from .driver import Driver
 
-        return Driver(self, trainer, [*callbacks, *self.callbacks], fold, share, snapshot).run()
+        return Driver(self, trainer, [*callbacks, *self.callbacks], fold, share, snapshot, fixed).run()
 
     def supersede(self, step: int, fold: int | None = None) -> None:
         """Hide the points past `step` that were logged before this resume."""

@@ -35,7 +35,7 @@ class Driver:
         self._checkpoint = Checkpoint(context.run.folder, fold, trainer, callbacks)
         self._mark = Mark()
         self._snapshot = Paced(snapshot or (lambda: None), _SNAPSHOT_SECONDS, at_once=True)
-        self._save = Paced(self._save_now, _CHECKPOINT_SECONDS)
+        self._save = Paced(self._write_checkpoint, _CHECKPOINT_SECONDS)
         self._first: tuple[float, float] | None = None
         """The run's seconds and progress after the first step, which may have included compiling."""
         self._config = context.config
@@ -56,7 +56,7 @@ class Driver:
         stop = train(trainer, [*self._callbacks, self])
         if stop:
             self._mark = Mark(ended_after=len(context.changes), best_step=stop.best_step)
-        self._save.now()
+        self._save_now()
         return stop
 
     def __call__(self, iteration: Iteration) -> None:
@@ -67,15 +67,19 @@ class Driver:
         self._report_progress()
         # A checkpoint of a step that ends training would have a resume do one step more.
         if iteration.stop is None:
-            self._snapshot()
             if context.must_yield:
-                self._save.now()
-            self._save()
+                self._save_now()
+            elif self._snapshot():
+                self._save()
             context.attend()
             self._steer()
 
     def _save_now(self) -> None:
         self._snapshot.now()
+        self._save.now()
+
+    def _write_checkpoint(self) -> None:
+        """Only ever straight after a snapshot, so that a large model is not written again for its sake."""
         self._checkpoint.save(self._mark)
         self._context.update(saved_step=self._trainer.step)
 

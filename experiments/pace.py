@@ -13,9 +13,11 @@ class Paced:
         self._chore, self._seconds, self._share = chore, seconds, share
         self._due = time.monotonic() + (0 if at_once else seconds)
 
-    def __call__(self) -> None:
-        if time.monotonic() >= self._due:
+    def __call__(self) -> bool:
+        """Whether it did."""
+        if is_due := time.monotonic() >= self._due:
             self.now()
+        return is_due
 
     def now(self) -> None:
         start, processor_start = time.monotonic(), time.thread_time()

@@ -50,6 +50,20 @@ def sampling(settings: BoostingSettings, problem: Problem) -> tuple[float, float
     return settings.subsample or (0.8 if small else 1.0), settings.max_features or (0.5 if small else 1.0)
 
 
+def choices(settings: BoostingSettings, problem: Problem) -> dict[str, float | str]:
+    """For the user to read: by key, those that stay the same or follow a fixed course."""
+    first, last = (learning_rate(settings, problem.rows, step) for step in (1, UNLIMITED))
+    chosen: dict[str, float | str] = {
+        "learning_rate": first if first == last else f"{first:.2g}, falling toward {last:.2g}"
+    }
+    if settings.booster != "linear":
+        shape, (rows, columns) = tree_shape(settings), sampling(settings, problem)
+        limits = {"max_depth": shape.depth, "max_leaves": shape.leaves}
+        chosen |= {key: "no limit" if most == UNLIMITED else most for key, most in limits.items()}
+        chosen |= {"subsample": rows, "max_features": columns}
+    return chosen
+
+
 def penalty(settings: BoostingSettings, problem: Problem, totals: Totals) -> float:
     """Two rows' worth, so that it suits any objective and any weights.
 

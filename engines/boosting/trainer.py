@@ -68,6 +68,10 @@ class BoostingTrainer(CountedSteps):
         return f"{split}/{self._evaluation.names[0]}"
 
     @property
+    def automatic_choices(self) -> dict[str, float | str]:
+        return defaults.choices(self.settings, self._problem)
+
+    @property
     def learning_rate(self) -> float:
         """The next round's."""
         rate = defaults.learning_rate(self.settings, self._problem.rows, self.step + 1)

@@ -80,6 +80,8 @@ def task_findings(task: TableTask) -> list[Finding]:
         text = (
             f"The target's {len(task.classes)} values are taken as classes. For amounts, set task=regression."
         )
+        if task.roles.column("group"):
+            text += " To order the rows of each group, set task=ranking."
         findings.append(Finding(text, target))
     for name in [task.target, *task.roles.columns("category")][:200]:
         column = table.frame[name].head(_SAMPLE_ROWS)

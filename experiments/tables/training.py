@@ -3,6 +3,7 @@
 import os
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from .output import write_out_of_fold
 from .run_files import FINAL_FOLD, HOLDOUT_MODEL, MODEL
 from .run_tables import RunTables, load_tables, unseen_counts, unseen_note
 from .settings import TableSettings
+from .stored_forest import StoredForest
 from .streaming import StreamedTables
 from .validation import held_out_outputs, outputs_of
 
@@ -72,14 +74,23 @@ class Training:
         tables.check()
         names = [run_files.fold_model(fold + 1) for fold in range(self.settings.folds)] or [MODEL]
         trainers = [self._fold_trainer(fold, name) for fold, name in enumerate(names)]
+        forests = []
+        if self.engine.name == "forest":
+            trainers = forests = [
+                StoredForest(member, partial(self._validated_file, fold))
+                for fold, member in enumerate(trainers)
+            ]
+        elif choices := getattr(trainers[0], "automatic_choices", None):
+            context.inform(plan=choices)
         trainer: Any = Lockstep(trainers, context.log) if self.settings.folds else trainers[0]
         self._report()
         context.update(headline=trainer.headline)
         (self.folder / run_files.VALIDATION).unlink(missing_ok=True)
 
         def snapshot() -> None:
+            needed = any(forest.leans_on_file for forest in forests)
             for name, member in zip(names, trainers, strict=True):
-                write_model(member.model(), self.folder / name, sync=False)
+                write_model(member.model(), self.folder / name, sync=needed)
             # Until there is a final model, the first fold's stands for the run.
             if self.settings.folds:
                 write_model(trainer.model(), self.folder / MODEL, sync=False)
@@ -116,6 +127,9 @@ class Training:
         context.update(best_step=models[0].best_step)
         self._keep_outputs(models)
         return models[0]
+
+    def _validated_file(self, fold: int) -> Path:
+        return self.folder / run_files.validated_names(self.context.run, self.settings)[fold]
 
     def _fold_trainer(self, fold: int, name: str) -> Any:
         tables, start = self.tables, self._start(name)

@@ -183,12 +183,30 @@ def test_a_checkpoints_indices_are_checked_before_any_kernel_sees_them(workspace
     path = finished(run).folder / "checkpoint.safetensors"
     with safetensors.safe_open(path, "numpy") as file:
         arrays, metadata = safetensors.numpy.load_file(path), file.metadata()
+    if kind == "forest":
+        arrays["trainer/left"] = run.model_at().trees.left.copy()
     arrays[max(name for name in arrays if name.endswith("/left"))][0] = 10**9
     safetensors.numpy.save_file(arrays, path, metadata)
     control.resume(run, {"n_estimators": 5})
     record = control.wait(run)
     assert record.status == "failed"
     assert "is damaged: a child is outside its tree" in record.message
+
+
+@pytest.mark.parametrize("validation", [{}, {"refit": True}, {"folds": 2}])
+def test_a_forest_resumes_from_its_model_files_without_a_second_copy(workspace, config, validation):
+    run = finished(control.launch(workspace, config("forest", n_estimators=20, **validation)))
+    sizes = [(run.folder / name).stat().st_size for name in ("checkpoint.safetensors", "model.sapwood")]
+    assert sizes[0] < sizes[1] / 10
+    control.resume(run, {"n_estimators": 25})
+    whole = finished(control.launch(workspace, config("forest", n_estimators=25, **validation)))
+    assert_same_result(finished(run), whole)
+
+
+def test_a_boosting_run_says_what_its_empty_settings_became(workspace, config):
+    plan = finished(control.launch(workspace, config(n_estimators=1, max_depth=3))).record.info["plan"]
+    assert plan["learning_rate"] == "0.1, falling toward 0.012"
+    assert (plan["max_depth"], plan["max_leaves"], plan["subsample"]) == (3, "no limit", 0.7)
 
 
 def test_force_ends_a_worker_that_does_not_answer(workspace, config, wait_for, monkeypatch):
