@@ -116,7 +116,7 @@ class Thinker:
                 visits=int(children.visits[at]),
                 prior=float(children.prior[at]),
                 value=float(values[at]),
-                result=self._result(float(values[at]), children.proven[at]),
+                result=self._result(float(values[at]), bool(children.proven[at])),
                 selection_value=float(children.selection_value[at]),
                 exploration=float(children.exploration[at]),
                 virtual_loss=int(children.virtual_loss[at]),
