@@ -19,6 +19,9 @@ from ...engines.trees.binning import Bins
 from ..sockets import Address, connect
 from .waiting import GLANCE_SECONDS, task_is_wanted
 
+_SAMPLING_SEED = 0x5A9_0003
+"""Not one that people use, or the draws could be the very numbers from which a generated column was made."""
+
 
 class Order(msgspec.Struct):
     """With no settings, send the model; with them, do a round."""
@@ -56,7 +59,7 @@ def read_pieces(pieces: list[Any]) -> Dataset:
 
 def sample_rows(rows: Dataset, first_row: int, share: float) -> Dataset:
     """Whether a row is taken depends only on its place among all rows, so any number of shards agree."""
-    draws = np.random.Generator(np.random.PCG64(0).advance(first_row)).random(len(rows))
+    draws = np.random.Generator(np.random.PCG64(_SAMPLING_SEED).advance(first_row)).random(len(rows))
     return rows.take(np.flatnonzero(draws < share))
 
 

@@ -24,6 +24,8 @@ from .splits import Split
 from .table import Progress, Table, joined, typed_table, with_width
 from .task import TableTask
 
+_SAMPLING, _SPLITTING = 0x5A9_0001, 0x5A9_0002
+"""Mixed into seeds. A plain seed's draws may be the very numbers from which a generated table's column was made."""
 _SAMPLE_CELLS = 1_000_000
 _LEAST_SAMPLE_ROWS = 200
 _HELD_CELLS = 3_000_000
@@ -125,7 +127,7 @@ class StreamedTables(RunTables):
 
     def _sample(self, opened: OpenTable, verbatim: Collection[str]) -> list[Batch]:
         """Rows drawn evenly from all through the file, or all of them if it is small."""
-        random, chance = np.random.RandomState(0), 1.0
+        random, chance = np.random.RandomState([0, _SAMPLING]), 1.0
         taken: list[Batch] = []
         self._rows = self._cells = 0
 
@@ -145,7 +147,7 @@ class StreamedTables(RunTables):
         """Each batch of rows that have a target, with the part that each row belongs to."""
         task, settings = self._sampled, self._settings
         file = Conforming.open(settings.data, self._schema, settings)
-        random, group = np.random.RandomState(settings.split_seed), task.roles.column("group")
+        random, group = np.random.RandomState([settings.split_seed, _SPLITTING]), task.roles.column("group")
         for batch in _labelled(file, task):
             if task.table.facts.share == 1:
                 # A small table is split as it is without streaming, so that such runs can be compared.

@@ -216,6 +216,14 @@ def test_a_streamed_table_deals_every_row_once_and_finds_late_classes(write, sma
     assert not set(parts[0] // 3) & set(parts[1] // 3)
 
 
+@pytest.mark.parametrize("generator", [np.random.RandomState, np.random.default_rng])
+def test_a_streamed_holdout_is_fair_to_a_column_drawn_with_the_same_seed(write, monkeypatch, generator):
+    monkeypatch.setattr("sapwood.experiments.tables.streaming._SAMPLE_CELLS", 300)
+    data = write(pl.DataFrame({"x": generator(0).random(3000), "y": np.arange(3000) % 2}))
+    tables = StreamedTables(TableSettings(data=data, target="y"), None)
+    assert tables.rows("valid", tables.schema(0)).dataset.features.mean() == pytest.approx(0.5, abs=0.05)
+
+
 @pytest.mark.parametrize("form", ["csv", "crlf", "gzip", "parquet", "weights"])
 def test_pieces_read_alone_add_up_to_the_training_rows(form, orders, write, task_of, small_blocks, tmp_path):
     table = pl.concat([orders] * 3).with_columns(pl.col("size").shift())
