@@ -73,9 +73,15 @@ class _Partitions:
         self._client, self._attend = cluster.client, context.attend
         submit = self._client.submit
         dealt = [submit(_read_and_deal, piece, schema, settings, pure=False) for piece in pieces]
-        self._rows = [
-            submit(concatenated, [submit(operator.getitem, hands, partition) for hands in dealt])
+        workers = list(cluster.workers())
+        # A partition that is used by two workers is sent and ranked twice, so only an idle one should take it.
+        self._homes = [
+            {"workers": workers[partition % len(workers)], "allow_other_workers": True}
             for partition in range(settings.partitions)
+        ]
+        self._rows = [
+            submit(concatenated, [submit(operator.getitem, hands, partition) for hands in dealt], **home)
+            for partition, home in enumerate(self._homes)
         ]
         self.sizes = [result_of(size, self._attend) for size in self._client.map(len, self._rows)]
 
@@ -90,16 +96,11 @@ class _Partitions:
     ) -> Generator[GrownTree, None, None]:
         trees: deque[Any] = deque()
         for partition, seeds in plan.items():
-            grower = self._client.submit(
-                _Grower, make_builder, self._rows[partition], priority=-partition, pure=False
-            )
+            place = {"priority": -partition, "pure": False} | self._homes[partition]
+            grower = self._client.submit(_Grower, make_builder, self._rows[partition], **place)
             size = min(_MOST_TREES_A_TASK, 1 + len(seeds) // 8)
             batches = [seeds[first : first + size] for first in range(0, len(seeds), size)]
-            trees.extend(
-                self._client.map(
-                    _Grower.grow, [grower] * len(batches), batches, priority=-partition, pure=False
-                )
-            )
+            trees.extend(self._client.map(_Grower.grow, [grower] * len(batches), batches, **place))
             del grower
         # Dask cancels a task once nothing refers to it, so closing this iterator frees the workers.
         while trees:
