@@ -257,9 +257,6 @@ class Owner:
     def _summarise(self) -> None:
         if (summaries := self.run.metrics().summaries()) != self._record.metrics:
             self.update(metrics=summaries)
-        if summaries and not self._record.headline:
-            held_out = (name for name in summaries if name.startswith(("val", "eval", "oob")))
-            self.update(headline=next(held_out, next(iter(summaries))))
 
     def _sample_usage(self) -> None:
         if self._record.status != "queued":
