@@ -36,6 +36,7 @@ _COMMANDS = (
     models.import_,
     games.analyze,
     games.match,
+    games.pin,
     games.gtp,
 )
 

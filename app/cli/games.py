@@ -156,6 +156,26 @@ def match(
             print(msgspec.json.encode(match_facts(played)).decode() if as_json else match_text(played))
 
 
+def pin(
+    run: RunName,
+    steps: Annotated[list[int] | None, typer.Argument(metavar="STEP", help="Default: the newest.")] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Let them be thinned again.")] = False,
+) -> None:
+    """Keep checkpoints from being thinned, and print all the pinned steps."""
+    from ...experiments.selfplay.networks import Networks
+
+    found = Workspace().run(run)
+    if found.record.kind != "selfplay":
+        raise InputError(f"{found.record.name} is not a self-play run. Its model holds every step.")
+    networks = Networks(found.folder)
+    kept = networks.steps()
+    if absent := [step for step in steps or () if step not in kept]:
+        raise InputError(f"Step {absent[0]} has no checkpoint. These have: {', '.join(map(str, kept))}.")
+    for step in steps or [networks.nearest()]:
+        (networks.unpin if remove else networks.pin)(step)
+    print(*networks.pinned())
+
+
 def gtp(
     run: RunName,
     simulations: Simulations = 800,

@@ -11,6 +11,7 @@ from sapwood.app.cli import app
 from sapwood.engines.errors import InputError
 from sapwood.experiments.play.gtp_client import GtpClient
 from sapwood.experiments.play.sgf_records import open_record
+from sapwood.experiments.selfplay.networks import Networks
 
 SAPWOOD = [sys.executable, "-m", "sapwood.app.cli"]
 
@@ -144,3 +145,13 @@ def test_a_terminal_shows_progress_while_piped_results_stay_in_their_pipe(player
     printed = capsys.readouterr()
     assert json.loads(printed.out)["visits"] == 10
     assert "position 1 of 1" in printed.err
+
+
+def test_pinning_names_the_steps_that_are_kept(player_run):
+    run = player_run("connect4")
+    first, *_, last = Networks(run.folder).steps()
+    assert sapwood("pin", run.id).split() == [str(last)]
+    assert sapwood("pin", run.id, first).split() == [str(first), str(last)]
+    assert sapwood("pin", run.id, last, "--remove").split() == [str(first)]
+    with pytest.raises(InputError, match="Step 12345 has no checkpoint"):
+        sapwood("pin", run.id, 12345)
