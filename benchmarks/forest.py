@@ -19,7 +19,6 @@ from sapwood.engines import ForestClassifier, ForestRegressor, metrics
 class Case(NamedTuple):
     title: str
     table: Callable[[], tables.Table]
-    trees: int = 100
     classify: bool = True
     repeats: int = 1
     target: float = 2
@@ -35,9 +34,7 @@ CASES = {
     ),
     "classes": Case("100k×28, 10 classes", partial(tables.multiclass, 100_000, 10, test_rows=50_000)),
     "small": Case("5k×20, 2 classes", partial(tables.binary, 5_000, 20, test_rows=50_000), repeats=3),
-    "large": Case(
-        "1M×28, 2 classes, 10 trees", partial(tables.binary, 1_000_000, test_rows=50_000), trees=10
-    ),
+    "large": Case("1M×28, 2 classes", partial(tables.binary, 1_000_000, test_rows=50_000)),
 }
 
 
@@ -60,7 +57,7 @@ def compare(case: Case) -> tuple[list[Any], list[Any]]:
     table, method = case.table(), "predict_proba" if case.classify else "predict"
     for forest in contenders(case, 2).values():
         getattr(forest.fit(table.train[:2_000], table.train_target[:2_000]), method)(table.test)
-    forests = contenders(case, case.trees)
+    forests = contenders(case, 100)
     fits = {name: partial(forest.fit, table.train, table.train_target) for name, forest in forests.items()}
     slowest = {"scikit-learn": fits.pop("scikit-learn")}
     fitted = interleaved(fits, case.repeats) | interleaved(slowest, 1)
