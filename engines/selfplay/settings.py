@@ -102,7 +102,7 @@ class SelfPlaySettings:
         "Arena share", "The share of the learner's time that goes to matches.",
         section=_ARENA, gt=0, le=0.9, change="resume")] = None
     kept_checkpoints: Annotated[int, about(
-        "Kept checkpoints", "Older ones are thinned to about this many. The best, the pinned and the forked-from always stay.",
+        "Kept checkpoints", "Older ones are thinned to about this many. The best, pinned and forked-from stay.",
         section=_ARENA, ge=4, le=10_000, change="resume")] = 40
     kept_games: Annotated[int, about(
         "Kept games", "Games to keep for browsing, spread over the whole run.",
