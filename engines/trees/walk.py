@@ -11,6 +11,7 @@ from .nodes import CATEGORICAL, LEAF, MISSING_LEFT, UNSEEN_LEFT, ZERO_IS_MISSING
 
 WALKERS = 256
 """How many pairs of a row and a tree walk abreast."""
+_CACHED_NODES = 1 << 16
 _LEAVES_AHEAD = 24
 """How early the values of a leaf with many outputs are fetched."""
 
@@ -56,7 +57,7 @@ def walk(
     values, leaves = shift(matrix, 0), shift(leaves, 0)
     rows, width = matrix.shape
     trees, tree, row = len(starts) - 1, 0, 0
-    walking = 0
+    walking, is_large = 0, starts[trees] - starts[0] > _CACHED_NODES
     while walking or tree < trees:
         while walking < WALKERS and tree < trees:
             walker, root = shift(scratch, 4 * walking), shift(starts, tree)[0]
@@ -81,10 +82,11 @@ def walk(
             value = np.float64(values[offset + feature[node]])
             child = left[node] + 1 - goes_left(value, threshold[node], flags[node], set_starts, set_words)
             walker[0] = node = root + child
-            prefetch(feature, node)
-            prefetch(threshold, node)
-            prefetch(left, node)
-            prefetch(flags, node)
+            if is_large:
+                prefetch(feature, node)
+                prefetch(threshold, node)
+                prefetch(left, node)
+                prefetch(flags, node)
 
 
 @kernel(_nrt=False)
