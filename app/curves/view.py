@@ -131,7 +131,7 @@ class CurvesView(QWidget):
             "A mean with a band of one standard deviation. Seeds: runs that differ in nothing else."
         )
         self._dashes = ElidedLabel("Dashed: training", tone="muted", scale="small")
-        self.filter = search_field("Find a metric", 150)
+        self.filter = search_field("Find a metric")
         self._unzoom = tool_button(
             "magnify-minus-outline", "Show everything (0)", self.grid.view.reset_zoom, text="Reset"
         )

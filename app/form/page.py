@@ -151,7 +151,7 @@ class NewRunPage(QWidget):
     def _make_head(self) -> QWidget:
         self.kinds = Segments("Kind of run", [KINDS[name].title for name in TRAINABLE])
         self.kinds.changed.connect(self._show_kind)
-        self.search = search_field("Find a setting", 150)
+        self.search = search_field("Find a setting")
         self.search.textChanged.connect(lambda text: self.form.search(text))
         presets = tool_button("lightbulb-outline", "Fill the form from an example", text="Examples")
         menu = attach_menu(presets)

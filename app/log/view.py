@@ -17,7 +17,7 @@ class LogView(RunView):
     def __init__(self, state: RunState) -> None:
         super().__init__(state)
         self._shown = ""
-        self.search = search_field("Only lines with…", 200)
+        self.search = search_field("Only lines with…")
         self.search.textChanged.connect(self.refresh)
         self.text = QPlainTextEdit(readOnly=True, undoRedoEnabled=False, tabChangesFocus=True)
         self.text.setFont(theme.mono_font())

@@ -67,7 +67,7 @@ class SettingsView(RunView):
     def __init__(self, state: RunState) -> None:
         super().__init__(state)
         self._shown: list[Entry] = []
-        self.search = search_field("Find a setting", 200)
+        self.search = search_field("Find a setting")
         self.defaults = QCheckBox("Show defaults")
         self.copy = tool_button("content-copy", "Copy every setting as TOML", self._copy, text="Copy as TOML")
         self.tree = QTreeWidget(columnCount=3)

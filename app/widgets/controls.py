@@ -78,10 +78,9 @@ def passing_menu(parent: QWidget) -> QMenu:
     return menu
 
 
-def search_field(name: str, width: int) -> QLineEdit:
+def search_field(name: str) -> QLineEdit:
     made = QLineEdit(placeholderText=name, clearButtonEnabled=True)
     made.setAccessibleName(name)
-    made.setMaximumWidth(width)
     return made
 
 
