@@ -23,7 +23,7 @@ def shoot(studio: Any) -> None:
     window.run_page.views["Search"].settings.simulations.setValue(5000)
     studio.save(window, "search")
 
-    connect4 = studio.trained("connect4", minutes=2)
+    connect4 = studio.trained("connect4")
     window = studio.window(connect4, "Search", theme="dark")
     search = window.run_page.views["Search"]
     search.show_record(record_of(search.network.game.position("4 4 3")))
