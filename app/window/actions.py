@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 _SEPARATOR = "-"
 _MENUS = {
     "&File": "new open import examples - export predict - quit",
-    "&Run": "pause resume stop kill - steer continue fork clone refit - start_now earlier later - relabel link folder "
-    "- trash restore undo",
+    "&Run": "pause resume stop kill - steer continue fork clone refit pin - start_now earlier later "
+    "- relabel link folder - trash restore undo",
     "&View": "find table show_trash empty_trash - next_tab previous_tab - follow best back forward - theme notices",
     "&Help": "shortcuts about",
 }
@@ -59,7 +59,11 @@ class Actions:
         self._add_run_actions()
         self._add_view_actions()
         for title, names in _MENUS.items():
-            self._fill(window.menuBar().addMenu(title), names)
+            menu = window.menuBar().addMenu(title)
+            self._fill(menu, names)
+            if self["pin"] in menu.actions():
+                # Pins are files, which the command line changes too.
+                menu.aboutToShow.connect(self._show_pin)
         self.update()
 
     def __getitem__(self, name: str) -> QAction:
@@ -97,6 +101,10 @@ class Actions:
             self[other].setVisible(applies[other])
             self[usual].setVisible(applies[usual] or not applies[other])
         self["start_now"].setVisible(applies["start_now"])
+
+    def _show_pin(self) -> None:
+        state, pin = self._window.run_page.state, self["pin"]
+        pin.setChecked(bool(state and pin.isEnabled() and self._window.commands.is_pinned(state)))
 
     def _fill(self, holder: QMenu | QToolBar, names: str) -> None:
         for name in names.split():
@@ -316,6 +324,13 @@ class Actions:
             key="Ctrl+D",
             tip="Open its settings in the New run form",
         )
+        current(
+            "pin",
+            "Pin the checkpoint at the cursor",
+            lambda state: commands.pin(state, self["pin"].isChecked()),
+            lambda state: state.record.kind == "selfplay" and state.record.step,
+        )
+        self["pin"].setCheckable(True)
         current(
             "earlier",
             "Earlier in the queue",

@@ -126,6 +126,26 @@ class Commands(QObject):
         with reporting_errors(self._window, "Could not predict"):
             _open(PredictDialog(state, self._window))
 
+    def is_pinned(self, state: RunState) -> bool:
+        from ...experiments.selfplay.networks import Networks
+
+        networks = Networks(state.run.folder)
+        return bool(networks.steps()) and networks.nearest(state.pinned) in networks.pinned()
+
+    def pin(self, state: RunState, pinned: bool) -> None:
+        """Keep the checkpoint at the cursor from being thinned, or let it be."""
+        from ...experiments.selfplay.networks import Networks
+
+        networks, cursor = Networks(state.run.folder), state.pinned
+
+        def act() -> str:
+            if pinned:
+                return f"The checkpoint at step {networks.pin(cursor):,} will be kept."
+            networks.unpin(step := networks.nearest(cursor))
+            return f"The checkpoint at step {step:,} may be thinned."
+
+        self._do(act, "pin" if pinned else "unpin", self._status.notify)
+
     def show_folder(self, state: RunState) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(state.run.folder))
 

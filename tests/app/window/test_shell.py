@@ -9,6 +9,7 @@ from sapwood.app import theme
 from sapwood.app.form.change_dialog import ChangeDialog
 from sapwood.app.widgets.splitter import Splitter
 from sapwood.experiments.examples import examples
+from sapwood.experiments.selfplay.networks import Networks
 
 
 def test_opening_loads_no_heavy_library(workspace):
@@ -148,3 +149,22 @@ def test_a_change_dialog_shows_what_an_empty_setting_came_to(qtbot, player_run, 
     dialog = window.findChild(ChangeDialog)
     assert dialog.form.field("learning_rate").editor.placeholderText() == "0.006 (automatic)"
     dialog.close()
+
+
+def test_the_run_menu_pins_and_unpins_the_checkpoint_at_the_cursor(player_run, open_window, until):
+    run = player_run()
+    window, networks = open_window(run.id), Networks(run.folder)
+    pin, menu = window.acts["pin"], window.menuBar().actions()[1].menu()
+
+    def is_ticked_at(step):
+        window.run_page.state.move_cursor(step)
+        menu.aboutToShow.emit()
+        return pin.isChecked()
+
+    assert not is_ticked_at(3)
+    pin.trigger()
+    until(lambda: window.status.notice.text() == "The checkpoint at step 2 will be kept.")
+    assert networks.pinned() == [2]
+    assert [is_ticked_at(step) for step in (None, 2)] == [False, True]
+    pin.trigger()
+    until(lambda: not networks.pinned())
