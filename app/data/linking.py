@@ -35,7 +35,10 @@ def ask_and_link_table(
 
     def linked(candidates: list[str]) -> None:
         if candidates:
-            target, agreed = QInputDialog.getItem(parent, "Target", _QUESTION, candidates, editable=False)
+            # An id tends to come first, and the target last.
+            target, agreed = QInputDialog.getItem(
+                parent, "Target", _QUESTION, candidates, current=len(candidates) - 1, editable=False
+            )
             if agreed:
                 link(target)
                 return

@@ -33,7 +33,7 @@ class ValuePage(Page):
         self.tiles.show_figures(evaluation.figures)
         self._drawn = drawn = evaluation.sample
         actual, predicted, residual = scoring.scored.target, evaluation.predicted, evaluation.residual
-        ink = [theme.series_colour(0, 0.7 if len(drawn) < 500 else 0.3)]
+        alpha = 0.7 if len(drawn) < 500 else 0.3
         sampled = "A sample and the worst rows" if len(drawn) < len(actual) else "Every row"
         remarks = (
             "Dashed: a perfect fit, and the mean",
@@ -46,13 +46,13 @@ class ValuePage(Page):
         def draw_fit(chart: Chart) -> None:
             both = np.concatenate([actual[drawn], predicted[drawn]])
             ends = both.min(), both.max()
-            chart.dots(actual[drawn], predicted[drawn], ink, pickable=True)
+            chart.dots(actual[drawn], predicted[drawn], [theme.series_colour(0, alpha)], pickable=True)
             chart.line(ends, ends, theme.colour("muted"), dashed=True)
             chart.rule(evaluation.mean)
             chart.span(both, both)
 
         def draw_residuals(chart: Chart) -> None:
-            chart.dots(predicted[drawn], residual[drawn], ink, pickable=True)
+            chart.dots(predicted[drawn], residual[drawn], [theme.series_colour(0, alpha)], pickable=True)
             chart.rule(0)
             chart.span(predicted[drawn], residual[drawn])
 

@@ -225,7 +225,8 @@ class RankEvaluation:
         self.query = queries.query
         """(rows,) each row's query, counted from 0 by rising id."""
         _, self.first_row, self.sizes = np.unique(group, return_index=True, return_counts=True)
-        shuffles = np.random.default_rng(0).random((_SHUFFLES, len(target)))
+        # A generated table may have drawn a column from a common seed.
+        shuffles = np.random.default_rng(48271).random((_SHUFFLES, len(target)))
 
         def figure(name: str, metric: str) -> Figure:
             measure = metrics.find_metric(metric, group)

@@ -52,6 +52,7 @@ class FeatureAxis:
             values = np.where(matches.any(axis=1), matches @ np.arange(len(self.grid)), self.high)
         places = np.where(missing, self._missing, values)
         if scattered:
-            scatter = np.random.default_rng(0).uniform(-0.3, 0.3, len(values))
+            # A generated table may have drawn a column from a common seed.
+            scatter = np.random.default_rng(48271).uniform(-0.3, 0.3, len(values))
             places += self.step * scatter * (missing | self.is_category)
         return places
