@@ -46,6 +46,8 @@ class Training:
         self._open_trainers = ExitStack()
         self._held_out: list[tuple[Dataset, np.ndarray]] = []
         """Each fold's validation rows and their lines."""
+        self._ending = ""
+        """Why validation ended before its budget, if it did."""
 
     def run(self) -> None:
         settings, context = self.settings, self.context
@@ -116,7 +118,8 @@ class Training:
             models = [replace(model, best_step=stop.best_step or model.best_step) for model in models]
             unit, best = context.config.kind.step_name, models[0].best_step
             used = f" Predictions and exports use the best, {unit} {best:,}." if best else ""
-            context.update(message=f"Stopped early after {unit} {trainer.step:,}.{used}")
+            self._ending = f"Stopped early after {unit} {trainer.step:,}.{used}"
+            context.update(message=self._ending)
         for name, model in zip(names, models, strict=True):
             if stop:
                 write_model(model, self.folder / name)
@@ -243,12 +246,13 @@ class Training:
         context.write_log(f"Training the final model on all {len(train):,} rows, to {step_name} {steps:,}.")
         step, end = context.step, context.config.resolved["n_estimators"]
         callbacks = [*trainer.callbacks(), _Unlogged()]
+        context.update(message="Training the final model on all rows")
         try:
             # Its budget is the best step that validation found.
             context.drive(trainer, callbacks, fold=FINAL_FOLD, share=(share, 1), fixed=["n_estimators"])
         finally:
             context.step = step
-            context.update(end=end, saved_step=step)
+            context.update(end=end, saved_step=step, message=self._ending)
         model = replace(trainer.model().at(steps), best_step=steps)
         if not self.settings.folds:
             write_whole(self.folder / HOLDOUT_MODEL, (self.folder / MODEL).read_bytes())
