@@ -39,7 +39,7 @@ class TreeStore:
 
     def _store_waiting(self) -> None:
         if self._waiting:
-            trees, bags = zip(*self._waiting, strict=True)
+            trees, bags = [tree for tree, _ in self._waiting], [bag for _, bag in self._waiting]
             self._waiting, self._waiting_nodes = [], 0
             self.extend(join_trees(trees) if len(trees) > 1 else trees[0], np.array(bags), self._planned)
 

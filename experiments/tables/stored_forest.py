@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...engines.formats.native import read_model
-from ...engines.formats.validation import check_arrays, require
+from ...engines.formats.validation import check_arrays
 from ...engines.loop import State
 from ...engines.trees.model import TreeModel
 
@@ -35,7 +35,8 @@ class StoredForest:
     def restore(self, state: State) -> None:
         self.leans_on_file = True
         model = read_model(self._model_file()).at(len(state["bags"]))
-        require(isinstance(model, TreeModel), "the run's model is not a forest")
+        if not isinstance(model, TreeModel):
+            raise ValueError("the run's model is not a forest")
         whole = model.to_arrays() | {"base": model.base} | state
         check_arrays(whole, self._trainer.model())
         self._trainer.restore(whole)
