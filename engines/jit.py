@@ -69,3 +69,8 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     dispatcher: Any = numba.njit(**options)(function)
     dispatcher._cache = _KernelCache(function)
     return dispatcher
+
+
+def compiled_for(dispatcher: Any, *arguments: Any) -> Callable[..., Any]:
+    """A kernel's code for arguments like these. It trusts that later ones have the same types and layouts."""
+    return dispatcher.compile(tuple(map(numba.typeof, arguments)))

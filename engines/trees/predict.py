@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import InputError
+from ..jit import compiled_for
 from ..schema import Schema
 from ..threads import even_ranges, spread, thread_count
 from .chains import Chains, SparseRows
@@ -62,7 +63,7 @@ class Predictor:
         rows, code = self._checked_length(matrix), LINK_CODES[link]
         outputs, walks = np.empty((rows, len(self._base) + paired)), rows * len(self._weights)
         if 0 < walks <= _FEW_WALKS and type(matrix) is np.ndarray:
-            predict_few(matrix.astype(np.float64, "C"), *self._whole, code, outputs)
+            self._predict_few(matrix.astype(np.float64, "C"), *self._whole, code, outputs)
             return outputs
         self._walks_before_masks -= walks
         plan = self._mask_plan if rows >= _MASK_ROWS and self._walks_before_masks <= 0 else None
@@ -107,6 +108,12 @@ class Predictor:
             split = trees.threshold[node], trees.flags[node], trees.set_starts, trees.set_words
             path.append(int(trees.left[node]) + (not goes_left(values[trees.feature[node]], *split)))
         return path
+
+    @cached_property
+    def _predict_few(self) -> Callable[..., None]:
+        """The compiled code itself, since finding it by its arguments' types takes a fifth of one row's time."""
+        rows = np.empty((2, 2))
+        return compiled_for(predict_few, rows, *self._whole, 0, rows)
 
     @cached_property
     def _mask_plan(self) -> "MaskPlan | None":
