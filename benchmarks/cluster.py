@@ -5,6 +5,7 @@ xgboost.dask listens on every interface, so run `boosting` on a machine that str
 Training is timed from its first step to its last, which leaves out starting the cluster and reading the rows.
 """
 
+import statistics
 import time
 from contextlib import closing
 from pathlib import Path
@@ -45,6 +46,13 @@ def train(folder: Path, kind: str, workers: int, **settings: Any) -> tuple[float
     return float(times[-1] - times[0]) / (len(times) - 1), run
 
 
+def one_and_two(folder: Path, kind: str, **settings: Any) -> tuple[float, float, Run]:
+    """Median seconds a step with one worker and with two, which take turns, and the last run."""
+    trials = [train(folder, kind, workers, **settings) for _ in range(3) for workers in (1, 2)]
+    one, two = (statistics.median(seconds for seconds, _ in trials[first::2]) for first in (0, 1))
+    return one, two, trials[-1][1]
+
+
 def xgboost_round(matrix: np.ndarray, target: np.ndarray, depth: int) -> float:
     import dask.array
     import xgboost.dask
@@ -71,9 +79,7 @@ def boosting(folder: Path) -> None:
     settings |= {"subsample": 1.0, "max_features": 1.0, "reg_lambda": 1.0}
 
     def row(depth: int) -> tuple:
-        (one, _), (two, run) = (
-            train(folder, "boosting", count, max_depth=depth, **settings) for count in (1, 2)
-        )
+        one, two, run = one_and_two(folder, "boosting", max_depth=depth, **settings)
         peer = xgboost_round(matrix, target, depth)
         summed = float(run.series("cluster/bytes_summed").values.mean())
         # A ring passes twice round the workers, and each sends about twice what is summed.
@@ -94,7 +100,7 @@ def forest(folder: Path) -> None:
 
     def row(leaf: int) -> tuple:
         settings = {"n_estimators": 200, "partitions": 4, "oob_score": False, "min_samples_leaf": leaf}
-        (one, _), (two, run) = (train(folder, "forest", workers, **settings) for workers in (1, 2))
+        one, two, run = one_and_two(folder, "forest", **settings)
         size = sum(array.nbytes for array in run.model_at().trees) / settings["n_estimators"]
         rate = PROJECTED_WORKERS / 2 / two
         cells = (

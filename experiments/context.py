@@ -68,8 +68,8 @@ class RunContext(Owner):
         """Train from the last checkpoint, logging each step and obeying the user.
 
         `share` is the span of the run's progress that this loop covers. `snapshot` stores the model for viewers:
-        it is called after the first step, as often as stays cheap, and before every checkpoint. `fixed` names the
-        settings that steering must leave as the trainer has them.
+        it is called after the first step, before every checkpoint, and while watched as often as stays cheap.
+        `fixed` names the settings that steering must leave as the trainer has them.
         """
         from .driver import Driver
 

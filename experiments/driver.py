@@ -64,12 +64,13 @@ class Driver:
         if iteration.results:
             context.log(iteration.results, iteration.step, self._fold)
         context.step = iteration.step
+        is_wanted = self._first is None or context.watched or self._save.is_due
         self._report_progress()
         # A checkpoint of a step that ends training would have a resume do one step more.
         if iteration.stop is None:
             if context.must_yield:
                 self._save_now()
-            elif self._snapshot():
+            elif is_wanted and self._snapshot():
                 self._save()
             context.attend()
             self._steer()

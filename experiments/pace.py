@@ -13,9 +13,13 @@ class Paced:
         self._chore, self._seconds, self._share = chore, seconds, share
         self._due = time.monotonic() + (0 if at_once else seconds)
 
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
     def __call__(self) -> bool:
         """Whether it did."""
-        if is_due := time.monotonic() >= self._due:
+        if is_due := self.is_due:
             self.now()
         return is_due
 

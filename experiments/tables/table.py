@@ -92,7 +92,8 @@ def typed_table(
     batches = list(read([name for name, kind in kinds.items() if kind != "number"]))
     if not batches:
         raise InputError(f"{source.path.name} has a header but no rows.")
-    if any(batch.frame.schema != batches[0].frame.schema for batch in batches):
+    first_types = batches[0].frame.dtypes
+    if any(batch.frame.dtypes != first_types for batch in batches[1:]):
         # Text turned up late in a column of numbers, and only all its cells as written can say what it is.
         batches.clear()
         batches = list(read(source.names))
