@@ -74,11 +74,12 @@ class _Partitions:
         submit = self._client.submit
         dealt = [submit(_read_and_deal, piece, schema, settings, pure=False) for piece in pieces]
         workers = list(cluster.workers())
-        # A partition that is used by two workers is sent and ranked twice, so only an idle one should take it.
-        self._homes = [
-            {"workers": workers[partition % len(workers)], "allow_other_workers": True}
-            for partition in range(settings.partitions)
+        # Sharing a partition means sending and ranking it again, so only those left over from an even deal are shared.
+        owners = workers * (settings.partitions // max(1, len(workers)))
+        self._homes: list[dict[str, Any]] = [
+            {"workers": owner, "allow_other_workers": True} for owner in owners
         ]
+        self._homes += [{}] * (settings.partitions - len(owners))
         self._rows = [
             submit(concatenated, [submit(operator.getitem, hands, partition) for hands in dealt], **home)
             for partition, home in enumerate(self._homes)
