@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .series import MetricReader, Series
     from .workspace import Workspace
 
+_NOTICE_SECONDS = 10
 _LAUNCH_SECONDS = 60
 """How long a worker may take to reach its lock before its run counts as crashed."""
 
@@ -148,7 +149,8 @@ class Run:
 
     def notice_crash(self, cause: str = "") -> RunRecord | None:
         """Mark the run as crashed if nobody owns it though it has not ended. None if it has an owner."""
-        lock = try_lock(self.folder / "owner.lock")
+        # A reader who noticed first holds the lock for a moment, and does not know the cause.
+        lock = try_lock(self.folder / "owner.lock", _NOTICE_SECONDS if cause else 0)
         if lock is None:
             return None
         from .sockets import forget_address

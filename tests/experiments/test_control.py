@@ -2,6 +2,7 @@
 
 import random
 import textwrap
+import threading
 
 import numpy as np
 import psutil
@@ -12,6 +13,7 @@ from sapwood.engines.errors import InputError, SettingsError
 from sapwood.experiments import control
 from sapwood.experiments.config import config_toml, make_config, read_config
 from sapwood.experiments.environment import usable_cores
+from sapwood.experiments.locks import try_lock
 
 CALLBACKS = """
     import time
@@ -100,6 +102,14 @@ def test_stopping_and_killing_change_nothing_in_the_end(workspace, config, wait_
     assert_same_result(finished(run), finished(control.launch(workspace, config(kind, n_estimators=steps))))
     assert len(run.frame(superseded=True)) > len(run.frame())
     assert not draft.exists()
+
+
+def test_a_crashs_cause_is_kept_when_a_reader_notices_the_crash_first(workspace, config):
+    run = control.create_run(workspace, config())
+    readers_lock = try_lock(run.folder / "owner.lock")
+    threading.Timer(0.1, readers_lock.release).start()
+    run.notice_crash("The worker was ended by SIGKILL.")
+    assert (run.record.status, run.record.message) == ("crashed", "The worker was ended by SIGKILL.")
 
 
 def test_a_fork_carries_on_from_the_cursor(workspace, config):
