@@ -36,6 +36,9 @@ Piece = np.ndarray | SparseRows
 Batch = tuple[slice, np.ndarray]
 """A few trees, and the (trees, rows) leaves that the rows reach in them."""
 
+_few_kernels: dict[tuple[np.dtype, ...], Callable[..., None]] = {}
+"""Shared by all predictors, as a forest makes one for each tree that it scores. Only their dtypes differ."""
+
 
 class Predictor:
     """Safe to share between threads. Its trees are trusted, so check those from a file first."""
@@ -112,8 +115,11 @@ class Predictor:
     @cached_property
     def _predict_few(self) -> Callable[..., None]:
         """The compiled code itself, since finding it by its arguments' types takes a fifth of one row's time."""
-        rows = np.empty((2, 2))
-        return compiled_for(predict_few, rows, *self._whole, 0, rows)
+        dtypes = tuple(array.dtype for array in self._whole)
+        if dtypes not in _few_kernels:
+            rows = np.empty((2, 2))
+            _few_kernels[dtypes] = compiled_for(predict_few, rows, *self._whole, 0, rows)
+        return _few_kernels[dtypes]
 
     @cached_property
     def _mask_plan(self) -> "MaskPlan | None":
